@@ -1,0 +1,1 @@
+"""Arrays, matrices and factorisations. Nothing here knows about regression."""

@@ -1,0 +1,147 @@
+"""A block of X is a few products. Dense or sparse storage is settled behind them.
+
+Whatever has one entry per score and row has shape (K, n), and coefficients have shape (K, p):
+rows of data run along the last axis, where reductions over the K scores vectorise.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fitline.linalg.arrays import Array, namespace, to_host
+
+
+class Matrix(ABC):
+    """n rows of p columns. Results are float64, whatever the type of `data`."""
+
+    __slots__ = ("data", "shape")
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.shape: tuple[int, int] = data.shape
+
+    @property
+    @abstractmethod
+    def cells(self) -> int:
+        """The number of stored values."""
+
+    @abstractmethod
+    def times(self, coef: Array) -> Array:
+        """Return coef @ X', of shape (K, n)."""
+
+    @abstractmethod
+    def sums(self, weights: Array) -> Array:
+        """Return weights @ X, of shape (K, p)."""
+
+    @abstractmethod
+    def squares(self, weights: Array) -> Array:
+        """Return weights @ X², squared entry by entry, of shape (K, p)."""
+
+    @abstractmethod
+    def gram(
+        self,
+        weights: Array | None,
+        shift: Array | None = None,
+        targets: Array | None = None,
+        rough: bool = False,
+    ) -> Array:
+        """Return Z' diag(weights) Z, where Z = [1, X - shift, targets'].
+
+        `rough` allows single precision, for a matrix that only steers an iteration.
+        """
+
+    @abstractmethod
+    def shifted(self, shift: Array) -> Matrix:
+        """Return X - shift."""
+
+    @abstractmethod
+    def columns(self, index: Array) -> Matrix:
+        """Return the chosen columns."""
+
+    @abstractmethod
+    def dense(self) -> Array:
+        """Return the values as a float64 array, which the caller must not change."""
+
+    @abstractmethod
+    def stack(self, others: Sequence[Matrix]) -> Matrix:
+        """Return these rows followed by the others, on the host."""
+
+    def rows(self, index: Array | slice) -> Matrix:
+        """Return the chosen rows. A slice of a dense matrix copies nothing."""
+        return type(self)(self.data[index])
+
+
+class Dense(Matrix):
+    """A NumPy or CuPy array of any real type and layout, converted only when it is used."""
+
+    __slots__ = ()
+
+    @property
+    def cells(self) -> int:
+        return self.data.size
+
+    def dense(self) -> Array:
+        self.data = self.data.astype(float, copy=False)
+        return self.data
+
+    def times(self, coef: Array) -> Array:
+        return namespace(self.data).asarray(coef) @ self.dense().T
+
+    def sums(self, weights: Array) -> Array:
+        return weights @ self.dense()
+
+    def squares(self, weights: Array) -> Array:
+        return weights @ self.dense() ** 2
+
+    def gram(
+        self,
+        weights: Array | None,
+        shift: Array | None = None,
+        targets: Array | None = None,
+        rough: bool = False,
+    ) -> Array:
+        Z = self.bordered(weights, shift, targets, np.float32 if rough else np.float64)
+        return (Z.T @ Z).astype(float, copy=False)
+
+    def bordered(
+        self, weights: Array | None, shift: Array | None, targets: Array | None, dtype: Any = float
+    ) -> Array:
+        """Return sqrt(weights) [1, X - shift, targets'], in the layout of X."""
+        xp, X, (n, p) = namespace(self.data), self.data, self.shape
+        width = 1 + p + (0 if targets is None else len(targets))
+        # Short rows make NumPy's inner loops short, so narrow blocks are laid out by column.
+        by_column = p < 16 or abs(X.strides[0]) < abs(X.strides[1])
+        Z = xp.empty((n, width), dtype, order="F" if by_column else "C")
+        Z[:, 0] = 1.0
+        if shift is None:
+            Z[:, 1 : p + 1] = X
+        else:
+            xp.subtract(X, xp.asarray(shift), out=Z[:, 1 : p + 1])
+        if targets is not None:
+            Z[:, p + 1 :] = targets.T
+        if weights is not None:
+            Z *= xp.sqrt(weights).astype(dtype, copy=False)[:, None]
+        return Z
+
+    def shifted(self, shift: Array) -> Dense:
+        return Dense(self.data - namespace(self.data).asarray(shift))
+
+    def columns(self, index: Array) -> Dense:
+        return Dense(self.data[:, namespace(self.data).asarray(index)])
+
+    def stack(self, others: Sequence[Matrix]) -> Dense:
+        parts = [to_host(part.dense()) for part in (self, *others)]
+        return Dense(np.concatenate(parts) if others else parts[0])
+
+
+def as_matrix(X: Any) -> Matrix:
+    """Wrap a two-dimensional array or a SciPy sparse matrix."""
+    if hasattr(X, "tocsr"):
+        from fitline.linalg.sparse import Sparse  # scipy.sparse takes 0.1 s to import
+
+        return Sparse.of(X)
+    return Dense(X)

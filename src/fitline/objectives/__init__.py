@@ -1,0 +1,1 @@
+"""What a solver sees: a value, a gradient and curvature, but never a row."""

@@ -1,0 +1,1 @@
+"""Solvers take steps; the driver decides when to stop."""

@@ -1,0 +1,1 @@
+"""Where rows come from. Every source folds a task over its blocks of rows."""

@@ -1,0 +1,63 @@
+"""A block of rows, with everything that a task may need to know about them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.linalg.matrix import Matrix
+
+
+class Block(NamedTuple):
+    """n rows. Every array has one entry per row, along its first axis.
+
+    `X` has no column of ones. `y` is float64 of shape (n, targets) for a linear fit, and integer
+    class codes 0 to K - 1 of shape (n,) for a logistic one.
+    """
+
+    X: Matrix
+    y: Array
+    weights: Array | None = None  # what the loss is multiplied by: weights times counts
+    counts: Array | None = None  # how many rows each row stands for; only inference needs it
+    offset: Array | None = None  # added to the linear predictor
+    groups: Array | None = None  # integer codes of the clusters, the same in every block
+    start: int = 0  # the number of the first row within its source
+
+    @property
+    def n_rows(self) -> int:
+        return self.X.shape[0]
+
+    def take(self, index: Array | slice) -> Block:
+        """Return the rows that a slice, a mask or an array of positions chooses."""
+        if isinstance(index, slice):
+            start = self.start + (index.start or 0)
+        else:
+            start, index = self.start, namespace(self.y).asarray(index)
+        y, weights, counts, offset, groups = [a if a is None else a[index] for a in self[1:6]]
+        assert y is not None
+        return Block(self.X.rows(index), y, weights, counts, offset, groups, start)
+
+    def row_weights(self) -> Array:
+        """Return the weights, or ones where there are none."""
+        return namespace(self.y).ones(self.n_rows) if self.weights is None else self.weights
+
+    def row_counts(self) -> Array:
+        """Return how many observations each row is. A row of weight zero is none."""
+        return (self.row_weights() > 0) * (1.0 if self.counts is None else self.counts)
+
+    def targets(self) -> Array:
+        """Return what a linear predictor has to explain: y less the offset, of shape (K, n)."""
+        return self.y.T if self.offset is None else self.y.T - self.offset
+
+
+def stack(blocks: Sequence[Block]) -> Block:
+    """Join blocks into one on the host."""
+    X, *arrays, _ = zip(*blocks, strict=True)
+    y, weights, counts, offset, groups = [
+        None if parts[0] is None else np.concatenate(to_host(parts)) for parts in arrays
+    ]
+    assert y is not None
+    return Block(X[0].stack(X[1:]), y, weights, counts, offset, groups)

@@ -1,0 +1,87 @@
+"""Rows in one array, folded on a pool of threads or on the GPU that holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from fitline.linalg.arrays import on_gpu, to_host
+from fitline.sources.block import Block
+from fitline.sources.source import CACHE_CELLS, Source, Transform, add
+from fitline.sources.threads import one_blas_thread, ordered_map, thread_count
+
+T = TypeVar("T")
+
+# A task keeps several arrays with one entry per row, so a row counts as at least this wide.
+NARROWEST_ROW = 8
+# Below this many values, waking a thread costs more than it saves.
+THREADED_CELLS = 1 << 18
+# Two gigabytes: a GPU needs large blocks to hide the cost of launching its kernels.
+GPU_CELLS = 1 << 28
+
+
+def block_count(block: Block, cells: int) -> int:
+    """Return the number of pieces of about `cells` values into which to cut a block."""
+    n, p = block.X.shape
+    # A piece's partial result has at least p entries, and should be small beside the piece.
+    pieces = -(-max(block.X.cells, NARROWEST_ROW * n) // max(cells, 16 * p))
+    return max(1, min(n, pieces))
+
+
+def cut(block: Block, count: int) -> Iterator[Block]:
+    """Yield `count` runs of consecutive rows, of equal length."""
+    bounds = [block.n_rows * k // count for k in range(count + 1)]
+    return (block.take(slice(low, high)) for low, high in pairwise(bounds))
+
+
+def fold_block(
+    block: Block, task: Callable[[Block], T], merge: Callable[[T, T], T], cells: int
+) -> T:
+    """Fold over the pieces of one block, on this thread."""
+    # Overflow and NaN are left to show in the totals, where they are looked for.
+    with np.errstate(all="ignore"):
+        return reduce(merge, map(task, cut(block, block_count(block, cells))))
+
+
+class MemorySource(Source):
+    """One block of any size. Its arrays are never changed, and a dense X is never copied whole."""
+
+    def __init__(
+        self, block: Block, n_jobs: int | None = None, names: Sequence[str] | None = None
+    ) -> None:
+        self.block, self.n_jobs, self.names = block, n_jobs, names
+        self.n_rows, self.n_columns = block.X.shape
+        self.sparse = hasattr(block.X.data, "tocsr")
+        self.on_gpu = on_gpu(block.y)
+        self.small = max(block.X.cells, NARROWEST_ROW * self.n_rows) < THREADED_CELLS
+
+    def fold(
+        self, task: Callable[[Block], T], merge: Callable[[T, T], T] = add, cells: int = CACHE_CELLS
+    ) -> T:
+        if self.on_gpu:
+            return to_host(fold_block(self.block, task, merge, GPU_CELLS))
+        if self.small and cells >= THREADED_CELLS:
+            return task(self.block)
+        with one_blas_thread():
+            threads = thread_count(self.n_jobs)
+            # Up to four shares a thread even out the load. They merge in row order, whichever
+            # ends first, so the same call gives the same bits.
+            rounds = min(4, max(1, block_count(self.block, cells) // (4 * threads)))
+            shares = cut(self.block, max(1, min(self.n_rows, threads * rounds)))
+            return reduce(
+                merge,
+                ordered_map(lambda rows: fold_block(rows, task, merge, cells), shares, threads),
+            )
+
+    def blocks(self, order: np.random.Generator | None = None) -> Iterator[Block]:
+        yield self.block
+
+    def select(self, transform: Transform, n_columns: int | None = None) -> Source:
+        return MemorySource(transform(self.block)._replace(start=0), self.n_jobs)
+
+    def gather(self) -> Block:
+        return super().gather() if self.on_gpu else self.block

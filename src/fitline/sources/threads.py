@@ -1,0 +1,96 @@
+"""One pool of threads for the whole process, with BLAS held to one thread while it works."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class _Shared:
+    """What concurrent fits share, so that together they use each core once."""
+
+    def __init__(self) -> None:
+        self.pools: dict[int, ThreadPoolExecutor] = {}
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.limit: Any = None
+        self.blas_threads = 1
+        self.local = threading.local()
+
+
+_shared = _Shared()
+if hasattr(os, "register_at_fork"):  # a forked child inherits the pools, but not their threads
+    os.register_at_fork(after_in_child=lambda: _Shared.__init__(_shared))
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy brings a second BLAS, which must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread. The last of several holders restores the earlier setting."""
+    with _shared.lock:
+        if _shared.holders == 0:
+            counts = [library.num_threads for library in _blas().lib_controllers]
+            _shared.blas_threads = min(counts, default=_cores())
+            _shared.limit = _blas().limit(limits=1)
+        _shared.holders += 1
+    try:
+        yield
+    finally:
+        with _shared.lock:
+            _shared.holders -= 1
+            if _shared.holders == 0:
+                _shared.limit.restore_original_limits()
+
+
+def thread_count(n_jobs: int | None = None) -> int:
+    """Return the threads to use. Negative numbers count back from all cores, as in joblib.
+
+    The default honours a limit on BLAS, which is how joblib and Dask tell a worker its share.
+    """
+    if n_jobs is None:
+        with one_blas_thread():
+            return min(_cores(), _shared.blas_threads)
+    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+
+
+def _mark_worker() -> None:
+    _shared.local.is_worker = True
+
+
+def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Yield function(item) in order, with a few items in flight, so that memory stays flat."""
+    if threads == 1 or hasattr(_shared.local, "is_worker"):  # a worker must not wait for its pool
+        yield from map(function, items)
+        return
+    with _shared.lock:
+        if threads not in _shared.pools:
+            _shared.pools[threads] = ThreadPoolExecutor(threads, "fitline", _mark_worker)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(_shared.pools[threads].submit(function, item))
+            if len(pending) >= 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
