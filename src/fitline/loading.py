@@ -1,0 +1,25 @@
+"""Opens a model file as whichever kind of model it holds."""
+
+import os
+from typing import Any
+
+from fitline.model import Model
+from fitline.storage import SavedEstimator, read_model
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the `Model` or the estimator that `save` wrote. No code in the file can run.
+
+    >>> import fitline, pandas, tempfile
+    >>> pipes = pandas.DataFrame({"length": [1, 2, 3], "cost": [3, 5, 7]})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fitline.fit(pipes, target="cost").save(f"{folder}/model.json")
+    ...     fitline.load(f"{folder}/model.json").predict(pipes).round(6)
+    array([3., 5., 7.])
+    """
+    saved = read_model(path)
+    if isinstance(saved, SavedEstimator):
+        from fitline.estimators.saving import restore  # scikit-learn takes a second to import
+
+        return restore(saved)
+    return Model(saved.encoding, saved.fitted, saved.summary, saved.split)

@@ -1,0 +1,130 @@
+"""Turns keyword arguments into the records that the reader and the core take."""
+
+import dataclasses
+import difflib
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from typing import Any, TypedDict
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.fitting.settings import KINDS, Settings
+from fitline.linalg.arrays import Array
+from fitline.tables.encoding import Encoding
+from fitline.tables.labels import Lookup
+from fitline.tables.reading import ReadOptions
+from fitline.text import listing
+
+DEFAULT_FOLDS = 5
+_GRIDS = {"alphas": "linear", "Cs": "logistic"}
+_SETTINGS = [field.name for field in dataclasses.fields(Settings) if field.name != "kind"]
+
+
+class Reading(TypedDict, total=False):
+    """How to read a file. Whatever is left out is found from the file."""
+
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None
+    sheet: str | int | None
+
+
+def read_options(options: Mapping[str, Any]) -> ReadOptions:
+    _check_names(options, list(Reading.__annotations__))
+    return ReadOptions(**{name: value for name, value in options.items() if value is not None})
+
+
+def _check_names(given: Collection[str], known: list[str]) -> None:
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, 1)
+            way_out = f"Did you mean {close[0]!r}?" if close else f"Use {listing(known, 30)}."
+            raise InputError(f"There is no setting {name!r}. {way_out}")
+
+
+def check_settings(kind: str | None, given: Mapping[str, Any], n_jobs: int | None) -> None:
+    """Refuse what no table could make right, before a long read."""
+    _check_names(given, [*_SETTINGS, *_GRIDS])
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    errors = []
+    for possible in KINDS if kind is None else [kind]:
+        try:
+            _settings(possible, given)
+            return
+        except InputError as error:
+            errors.append(error)
+    # Where both kinds refuse, the settings themselves show which one was meant.
+    meant_logistic = {"C", "Cs", "firth", "class_weight", "threshold"}.intersection(given)
+    raise errors[-1 if meant_logistic else 0]
+
+
+def settings_for(encoding: Encoding, given: Mapping[str, Any]) -> Settings:
+    """Return the settings, with dicts by class or by column laid out as the core takes them."""
+    settings = _settings("logistic" if encoding.classes else "linear", given)
+    changes: dict[str, Any] = {"fit_intercept": encoding.design.intercept}
+    if isinstance(settings.class_weight, Mapping):
+        changes["class_weight"] = _by_class(settings.class_weight, encoding)
+    if isinstance(settings.penalty_factor, Mapping):
+        changes["penalty_factor"] = _by_column(settings.penalty_factor, encoding)
+    return dataclasses.replace(settings, **changes)
+
+
+def _settings(kind: str, given: Mapping[str, Any]) -> Settings:
+    values = {"standardize": True, "random_state": 0}
+    values |= {name: value for name, value in given.items() if value is not None}
+    for name, owner in _GRIDS.items():
+        if name in values:
+            if kind != owner and kind in KINDS:
+                raise InputError(f"{name} belongs to a {owner} fit, and this one is {kind}.")
+            values["grid"] = values.pop(name)
+    if "grid" in values:
+        values.setdefault("cv", DEFAULT_FOLDS)
+    arguments: dict[str, Any] = values
+    return Settings(kind, **arguments)
+
+
+def _by_class(weights: Mapping[Any, Any], encoding: Encoding) -> Array:
+    classes = encoding.classes or ()
+    lookup, result = Lookup(classes), np.ones(len(classes))
+    for label, weight in weights.items():
+        if (code := lookup.code(label)) < 0:
+            raise InputError(
+                f"class_weight names {label!r}, which is not a class. Use {listing(classes)}."
+            )
+        result[code] = _multiplier("class_weight", label, weight)
+    return result
+
+
+def _by_column(factors: Mapping[Any, Any], encoding: Encoding) -> Array:
+    """A key names one encoded column, or a term with all of its columns. The first wins."""
+    terms = [
+        ":".join(coding.factor.name for coding in span.codings)
+        for span in encoding.spans
+        for _ in range(span.width)
+    ]
+    known = dict.fromkeys([*terms, *encoding.names])
+    for name in factors:
+        if name not in known:
+            raise InputError(
+                f"penalty_factor names {name!r}, which is not a term. Use {listing(list(known))}."
+            )
+    checked = {name: _multiplier("penalty_factor", name, v) for name, v in factors.items()}
+    pairs = zip(encoding.names, terms, strict=True)
+    return np.array([checked.get(name, checked.get(term, 1.0)) for name, term in pairs])
+
+
+def _multiplier(setting: str, key: object, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
+        raise InputError(f"{setting} of {key!r} must be a number, zero or more, not {value!r}.")
+    return float(value)
+
+
+def seed_of(random_state: Any) -> int:
+    """Return the seed of the split. A generator gives up one draw."""
+    if random_state is None or isinstance(random_state, Integral):
+        return int(random_state or 0)
+    if isinstance(random_state, (np.random.Generator, np.random.RandomState)):
+        return int.from_bytes(random_state.bytes(4))
+    raise InputError(f"random_state must be a whole number or a generator, not {random_state!r}.")

@@ -1,0 +1,180 @@
+"""`fit` and `compare`: the steps from a table to a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fitline.errors import InputError
+from fitline.fitting.findings import warn_about
+from fitline.fitting.fit import fit_source
+from fitline.fitting.settings import Settings
+from fitline.inference.evaluate import evaluate
+from fitline.inference.intervals import check_level
+from fitline.inference.summarize import check_cov, summarize
+from fitline.model.choices import Reading, check_settings, read_options, seed_of, settings_for
+from fitline.model.model import Model
+from fitline.sources.device import to_device
+from fitline.sources.source import Source
+from fitline.tables.opening import opened
+from fitline.tables.request import Request
+from fitline.tables.rows import Split
+from fitline.tables.sampling import preview_of
+from fitline.tables.scan import Scanned, scan
+
+if TYPE_CHECKING:
+    from fitline.fitting.compare import Trial
+
+
+def fit(
+    data: Any,
+    target: str | None = None,
+    *,
+    formula: str | None = None,
+    kind: str | None = None,
+    drop: str | Sequence[str] = (),
+    weights: str | None = None,
+    counts: str | None = None,
+    cov: str | None = None,
+    cluster: str | None = None,
+    level: float = 0.95,
+    test_size: float | None = None,
+    unseen: str = "error",
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    n_jobs: int | None = None,
+    device: str = "cpu",
+    progress: Any = None,
+    **settings: Any,
+) -> Model:
+    """Fit a linear, logistic or softmax model to a file or a data frame.
+
+    Give the `target` column, to be explained by all the others, or a `formula`. Further keywords
+    are the estimators' parameters, such as `alpha`, `C`, `cv` and `solver`. docs/tables.md
+    describes them all.
+
+    >>> import fitline, pandas
+    >>> pipes = pandas.DataFrame({"length": [1, 2, 4, 6, 8], "cost": [2, 5, 7, 8, 9]})
+    >>> model = fitline.fit(pipes, target="cost")
+    >>> model.predict(pandas.DataFrame({"length": [7]})).round(2)
+    array([8.74])
+    """
+    cov = _covariance(cov, cluster)
+    check_level(level)
+    split = None if test_size is None else Split(test_size, seed_of(settings.get("random_state")))
+    request = Request(target, formula, kind, _names(drop), weights, counts, cluster, unseen, split)
+    reading = Reading(encoding=encoding, delimiter=delimiter, decimal=decimal, sheet=sheet)
+    with _problem(data, request, reading, settings, n_jobs, device, progress) as problem:
+        table, source = problem.table, problem.source
+        coding = table.encoder.encoding
+        fitted = fit_source(source, problem.settings, problem.n_classes)
+        warn_about(fitted, coding.names)
+        summary = summarize(
+            fitted,
+            source,
+            coding.names,
+            classes=coding.classes,
+            cov=cov,
+            level=level,
+            n_dropped=table.n_dropped,
+            target=coding.design.target.name,
+        )
+        summary = replace(summary, notes=(*table.notes, *summary.notes))
+        if table.held_out is not None:
+            held_out = replace(table.encoder, clusters=None).source(table.held_out)
+            summary = replace(summary, test_metrics=evaluate(fitted, held_out))
+        preview = preview_of(coding, fitted, table.held_out or table.rows, bool(table.held_out))
+    return Model(coding, fitted, summary, split, preview)
+
+
+class Comparison(list["Trial"]):
+    """One trial for each solver. `notes` says what was made of the table."""
+
+    notes: tuple[str, ...] = ()
+
+
+def compare(
+    data: Any,
+    target: str | None = None,
+    *,
+    formula: str | None = None,
+    kind: str | None = None,
+    solvers: Sequence[str] | None = None,
+    drop: str | Sequence[str] = (),
+    weights: str | None = None,
+    counts: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    n_jobs: int | None = None,
+    device: str = "cpu",
+    progress: Any = None,
+    **settings: Any,
+) -> Comparison:
+    """Run several solvers on one table: by default, all that suit the model.
+
+    Each trial has the `solver`, its `history` and the `seconds` that it took.
+
+    >>> import pandas
+    >>> pipes = pandas.DataFrame({"length": [1, 2, 4, 6, 8], "cost": [2, 5, 7, 8, 9]})
+    >>> [trial.solver for trial in compare(pipes, "cost", solvers=["newton", "gd"])]
+    ['newton', 'gd']
+    """
+    from fitline.fitting.compare import compare_solvers
+
+    request = Request(target, formula, kind, _names(drop), weights, counts)
+    reading = Reading(encoding=encoding, delimiter=delimiter, decimal=decimal, sheet=sheet)
+    with _problem(data, request, reading, settings, n_jobs, device, progress) as problem:
+        trials = compare_solvers(problem.source, problem.settings, problem.n_classes, solvers)
+    comparison = Comparison(trials)
+    comparison.notes = problem.table.notes
+    return comparison
+
+
+class _Problem(NamedTuple):
+    table: Scanned
+    source: Source
+    settings: Settings
+    n_classes: int
+
+
+@contextmanager
+def _problem(
+    data: Any,
+    request: Request,
+    reading: Reading,
+    given: dict[str, Any],
+    n_jobs: int | None,
+    device: str,
+    progress: Any,
+) -> Iterator[_Problem]:
+    """Scan the table. Its rows can be read until the block ends."""
+    check_settings(request.kind, given, n_jobs)
+    if given.get("fit_intercept") in (False,):
+        request = replace(request, intercept=False)
+    with opened(data, read_options(reading), n_jobs, progress) as table:
+        scanned = scan(table, request)
+        encoding = scanned.encoder.encoding
+        settings = settings_for(encoding, given)
+        source = to_device(scanned.encoder.source(scanned.rows), device)
+        yield _Problem(scanned, source, settings, len(encoding.classes or ()))
+
+
+def _covariance(cov: str | None, cluster: str | None) -> str:
+    if cov is None:
+        cov = "classical" if cluster is None else "cluster"
+    check_cov(cov)
+    if cov == "cluster" and cluster is None:
+        raise InputError("cov='cluster' needs the column of clusters, as in cluster='firm'.")
+    if cov != "cluster" and cluster is not None:
+        raise InputError(f"cluster does nothing with cov={cov!r}. Leave one of them out.")
+    return cov
+
+
+def _names(drop: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (drop,) if isinstance(drop, (str, int)) else tuple(() if drop is None else drop)

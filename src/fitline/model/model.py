@@ -1,0 +1,232 @@
+"""A fitted model of a table: it predicts, measures, reports and saves."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.fitting.fitted import Fitted
+from fitline.inference.evaluate import evaluate
+from fitline.inference.summary import Summary
+from fitline.linalg.arrays import Array
+from fitline.model.choices import Reading, read_options
+from fitline.sources.source import Source
+from fitline.tables.blocks import Encoder
+from fitline.tables.chunks import Chunk, as_chunk, empty_chunk
+from fitline.tables.columns import Label
+from fitline.tables.encoding import Encoding
+from fitline.tables.opening import Opened, Wanted, column_kinds, is_dask, opened
+from fitline.tables.predictions import Predictions, Predictor, join, spread
+from fitline.tables.preview import Preview
+from fitline.tables.rows import Split, unless
+from fitline.tables.sampling import preview_of
+from fitline.tables.scan import held_out_rows, rescan, training_kinds, usable
+from fitline.text import printable
+
+Path = str | os.PathLike[str]
+
+
+class Evaluation(NamedTuple):
+    """The metrics on a table, and what was left out of them."""
+
+    metrics: dict[str, Any]
+    n_rows: int
+    n_dropped: int
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """What `fitline.fit` returns. Wherever it takes `data`, that is a path, a glob or a frame.
+
+    >>> import fitline, pandas
+    >>> sales = pandas.DataFrame({"city": ["Bari", "Bari", "Oslo"], "price": [1.0, 3.0, 9.0]})
+    >>> model = fitline.fit(sales, formula="price ~ city")
+    >>> {name: round(value, 6) for name, value in model.coefficients.items()}
+    {'Intercept': 2.0, 'city[T.Oslo]': 7.0}
+    """
+
+    encoding: Encoding
+    fitted: Fitted
+    summary: Summary
+    split: Split | None = None
+    preview: Preview | None = None  # rows for pictures, which a model file never holds
+
+    @property
+    def kind(self) -> str:
+        return self.fitted.kind
+
+    @property
+    def formula(self) -> str:
+        """The formula as it was fitted, with `.` and `*` written out."""
+        return str(self.encoding.design)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was chosen, left out or found amiss, in plain words."""
+        return self.summary.notes
+
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        """The sorted labels of a logistic model, in the order of `predict_proba`'s columns."""
+        return self.encoding.classes
+
+    @property
+    def coefficients(self) -> dict[Any, Any]:
+        """The summary's coefficients by name; for a softmax, by class and then by name."""
+        by_class: dict[Any, dict[str, float]] = {}
+        for term in self.summary.terms:
+            by_class.setdefault(term.label, {})[term.name] = term.coef
+        return by_class.get(None, by_class)
+
+    def predict(self, data: Any, **reading: Unpack[Reading]) -> Any:
+        """Return a value or a class for each row; NaN or None where the row lacks a value.
+
+        A Dask frame gives a lazy Dask array, here and in the two methods below.
+        """
+        return self._per_row(data, reading, self._predictor(), "values")
+
+    def predict_proba(self, data: Any, **reading: Unpack[Reading]) -> Any:
+        """Return the probabilities, with a column for each of the `classes`."""
+        return self._per_row(data, reading, self._predictor(probabilities=True), "probabilities")
+
+    def predict_interval(
+        self, data: Any, kind: str | None = None, level: float = 0.95, **reading: Unpack[Reading]
+    ) -> Any:
+        """Return the (n, 2) limits for a new observation ("prediction") or the mean ("confidence").
+
+        A linear model's default is the first. A two-class model has only the second, for the
+        probability of its second class.
+        """
+        if kind is None:
+            kind = "prediction" if self.kind == "linear" else "confidence"
+        return self._per_row(data, reading, self._predictor(interval=kind, level=level), "limits")
+
+    def predict_batches(
+        self,
+        table: Any,
+        *,
+        probabilities: bool = False,
+        interval: str | None = None,
+        level: float = 0.95,
+    ) -> Iterator[tuple[Any, Predictions]]:
+        """Yield each batch of an open table, with its raw cells, beside its predictions."""
+        predictor, wanted = self._predictor(probabilities, interval, level), self._inputs(table)
+        return (
+            (batch, predictor(as_chunk(batch, 0, wanted.names)))
+            for batch in wanted.batches(table, raw=True)
+        )
+
+    def evaluate(self, data: Any, **reading: Unpack[Reading]) -> dict[str, Any]:
+        """Return the metrics on the rows that lack no value, weighted if the table has weights."""
+        return self.assess(data, **reading).metrics
+
+    def assess(self, data: Any, progress: Any = None, **reading: Unpack[Reading]) -> Evaluation:
+        """Return what `evaluate` does, with the counts of rows and the notes on reading them."""
+        with opened(data, read_options(reading), progress=progress) as table:
+            scanned = rescan(table, self.encoding)
+            source = scanned.encoder.source(scanned.rows)
+            metrics = evaluate(self.fitted, source)
+        return Evaluation(metrics, source.n_rows, scanned.n_dropped, scanned.notes)
+
+    def diagnostics(self, data: Any, **reading: Unpack[Reading]) -> Any:
+        """Return a data frame of leverage, standardised residuals and Cook's distance.
+
+        `data` is the training table. Each of its rows has one here: NaN if it was not fitted.
+        """
+        import pandas as pd
+
+        from fitline.inference.diagnostics import diagnose
+
+        with opened(data, read_options(reading)) as table:
+            source, fitted_rows = self._training_rows(table)
+            found = diagnose(self.fitted, source)
+        names = ("leverage", "standardized_residuals", "cooks_distance")
+        columns = {name: spread(np.asarray(getattr(found, name)), fitted_rows) for name in names}
+        return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
+
+    def variance_inflation(self, data: Any, **reading: Unpack[Reading]) -> dict[str, float]:
+        """Return each column's variance inflation factor. `data` is the training table."""
+        from fitline.inference.diagnostics import variance_inflation
+
+        with opened(data, read_options(reading)) as table:
+            factors = variance_inflation(self.fitted, self._training_rows(table)[0])
+        return dict(zip(self.encoding.names, factors.tolist(), strict=True))
+
+    def save(self, path: Path) -> None:
+        """Write the model as JSON, for `fitline.load`. The file holds no training rows."""
+        from fitline.storage import SavedModel, write_model
+
+        write_model(path, SavedModel(self.encoding, self.fitted, self.summary, self.split))
+
+    def report(self, path: Path, data: Any = None, **reading: Unpack[Reading]) -> None:
+        """Write one HTML page. Its pictures show `data`, or else the rows sampled by `fit`."""
+        from fitline.report import write_report
+
+        write_report(path, self.summary, self.fitted, self._preview(data, reading))
+
+    def plot(self, path: Path, data: Any = None, **reading: Unpack[Reading]) -> None:
+        """Write the pictures that suit the model to one image file."""
+        from fitline.plot import write_overview
+
+        write_overview(path, self.summary, self.fitted, self._preview(data, reading))
+
+    def __repr__(self) -> str:
+        formula = printable(self.formula)
+        formula = formula if len(formula) <= 200 else f"{formula[:200]}..."
+        return f"<fitline.Model: {self.kind}, {formula}, {self.summary.n_rows:,} rows>"
+
+    def _predictor(
+        self, probabilities: bool = False, interval: str | None = None, level: float = 0.95
+    ) -> Predictor:
+        if probabilities and self.classes is None:
+            raise InputError("A linear model has no class probabilities. Use predict instead.")
+        uncertainty = None if interval is None else self.summary.uncertainty
+        predictor = Predictor(
+            self.encoding, self.fitted, probabilities, interval, level, uncertainty
+        )
+        if interval is not None:  # an interval that cannot be had is refused before any reading
+            predictor(empty_chunk(self.encoding.design.inputs))
+        return predictor
+
+    def _inputs(self, table: Any) -> Wanted:
+        return Wanted.of(table, column_kinds(self.encoding.design, settled=True, target=False))
+
+    def _per_row(self, data: Any, reading: Reading, predictor: Predictor, part: str) -> Any:
+        task: Callable[[Chunk], Array] = partial(_predicted, predictor, part)
+        with opened(data, read_options(reading)) as source:
+            wanted = self._inputs(source.table)
+            if is_dask(data):
+                from fitline.tables.partitions import lazy_rows
+
+                return lazy_rows(data, wanted, source.options, task)
+            parts = [task(as_chunk(b, 0, wanted.names)) for b in wanted.batches(source.table)]
+        return join(parts or [task(empty_chunk(wanted.names))])
+
+    def _training_rows(self, data: Opened) -> tuple[Source, Array]:
+        """Return the rows that `fit` took from this table, and their mask within it."""
+        chunks, _ = data.read(Wanted.of(data.table, training_kinds(self.encoding, settled=True)))
+        chooser = usable(self.encoding)
+        rows, mask = chooser.select(chunks)[0], np.concatenate(chunks.each(chooser.mask))
+        if self.split is not None:
+            trained = partial(unless, held_out_rows(self.split, self.encoding.design.target, rows))
+            mask[mask] = np.concatenate(rows.each(trained))
+            rows = rows.where(trained)
+        return Encoder(self.encoding).source(rows), mask
+
+    def _preview(self, data: Any, reading: Reading) -> Preview | None:
+        if data is None:
+            return self.preview
+        with opened(data, read_options(reading)) as table:
+            scanned = rescan(table, self.encoding)
+            return preview_of(scanned.encoder.encoding, self.fitted, scanned.rows, held_out=False)
+
+
+def _predicted(predictor: Predictor, part: str, chunk: Chunk) -> Array:
+    return getattr(predictor(chunk), part)

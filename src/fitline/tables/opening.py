@@ -1,0 +1,110 @@
+"""Reads a table once, into chunks that later steps can go through as often as they need."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fitline.errors import InputError
+from fitline.tables.chunks import Chunks, LocalChunks, as_chunk, empty_chunk
+from fitline.tables.design import Design
+from fitline.tables.reading import ReadOptions, open_table
+from fitline.tables.spill import Spill
+from fitline.tables.survey import Profiles, Survey, merge_profiles
+
+
+def is_dask(data: object) -> bool:
+    dask = sys.modules.get("dask.dataframe")
+    return dask is not None and isinstance(data, dask.DataFrame)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Columns to read: the table's name for each of ours, and what some of them must hold."""
+
+    names: Mapping[str, str]
+    kinds: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, table: Any, kinds: Mapping[str, str | None]) -> "Wanted":
+        """Find columns that hold "numbers", "labels" or, for None, whichever they turn out to."""
+        names: dict[str, str] = {}
+        for ours in kinds:
+            theirs = table.find(ours)
+            if names.setdefault(theirs, ours) != ours:
+                raise InputError(
+                    f"The column {theirs!r} would stand for both {names[theirs]!r} and {ours!r}. "
+                    "Give the table a column for each."
+                )
+        expected = {theirs: kinds[ours] for theirs, ours in names.items() if kinds[ours]}
+        return cls({ours: theirs for theirs, ours in names.items()}, expected)
+
+    def batches(self, table: Any, raw: bool = False) -> Iterator[Any]:
+        return table.batches(list(self.names.values()), expect=self.kinds, raw=raw)
+
+
+def column_kinds(design: Design, *, settled: bool, target: bool) -> dict[str, str | None]:
+    """Return what each column has to hold. Until a design is `settled`, a bare name may be either.
+
+    A column that is both a number and a category is read as numbers, which can serve as both.
+    """
+    kinds: dict[str, str | None] = {}
+    for factor in (*([design.target] if target else []), *design.factors, *design.offsets):
+        for name in factor.expression.columns:
+            bare = factor.expression.is_column
+            if bare and factor.categorical:
+                kinds[name] = kinds.get(name) or "labels"
+            elif settled or not bare:
+                kinds[name] = "numbers"
+            else:
+                kinds.setdefault(name, None)
+    return kinds
+
+
+@dataclass(frozen=True)
+class Opened:
+    """An open table. For a Dask frame, `table` is its header alone."""
+
+    data: Any
+    table: Any
+    options: ReadOptions
+    n_jobs: int | None
+    spill: Spill
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.data, (str, os.PathLike)) or hasattr(self.data, "read")
+
+    def read(self, wanted: Wanted, survey: Survey | None = None) -> tuple[Chunks, Profiles]:
+        survey = survey or Survey((), (), ())
+        if is_dask(self.data):
+            from fitline.tables.partitions import read_partitions
+
+            chunks = read_partitions(self.data, wanted, self.options)
+            return chunks, chunks.fold(survey.profile, merge_profiles)
+        loaders = []
+        profiles: Profiles = {}
+        unwanted: set[str] = set()
+        for index, batch in enumerate(wanted.batches(self.table)):
+            names = {ours: theirs for ours, theirs in wanted.names.items() if ours not in unwanted}
+            chunk = as_chunk(batch, index, names)
+            profiles = merge_profiles(profiles, survey.profile(chunk))
+            unwanted = survey.overflowing(profiles)
+            chunk = replace(
+                chunk, columns={k: v for k, v in chunk.columns.items() if k not in unwanted}
+            )
+            loaders.append(self.spill.keep(chunk, self.table.in_memory))
+        loaders = loaders or [self.spill.keep(empty_chunk(wanted.names), True)]
+        return LocalChunks(loaders, self.n_jobs, self.table.in_memory), profiles
+
+
+@contextmanager
+def opened(
+    data: Any, options: ReadOptions, n_jobs: int | None = None, progress: Any = None
+) -> Iterator[Opened]:
+    """Open a path, a glob or a frame. Its chunks last until the block ends."""
+    header = data._meta if is_dask(data) else data
+    with open_table(header, options, progress) as table, Spill() as spill:
+        yield Opened(data, table, options, n_jobs, spill)

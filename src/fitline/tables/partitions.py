@@ -1,0 +1,127 @@
+"""A Dask frame as chunks. The rows stay on the workers, and only what tasks return travels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import dask
+import dask.array
+import numpy as np
+
+from fitline.linalg.arrays import Array
+from fitline.sources.block import Block, stack
+from fitline.sources.source import Source, add
+from fitline.tables.chunks import Chunk, Chunks, Task, as_chunk, empty_chunk
+from fitline.tables.encoding import Encoding
+from fitline.tables.opening import Wanted
+from fitline.tables.predictions import join, with_room_for_missing
+from fitline.tables.reading import ReadOptions, open_table
+
+T = TypeVar("T")
+_delayed: Any = dask.delayed
+# A chunk's index is its partition's number times this, plus its position within the partition.
+_CHUNKS_PER_PARTITION = 1 << 20
+
+
+class PartitionChunks(Chunks):
+    """Each part is a delayed list of the chunks of one partition, which is never empty."""
+
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self.parts = parts
+
+    def fold(self, task: Task[T], merge: Callable[[T, T], T] = add) -> T:
+        from fitline.sources.cluster import merge_in_tree
+
+        return merge_in_tree(self.apply(partial(_fold_part, task, merge)), merge)
+
+    def where(self, choose: Task[Array]) -> "PartitionChunks":
+        return PartitionChunks(self.apply(partial(_chosen, choose)))
+
+    def apply(self, function: Callable[[list[Chunk]], Any]) -> list[Any]:
+        # One node holds the function, so that its levels are sent once and never searched for keys.
+        shared = _delayed(_Opaque(function), traverse=False)
+        return [_delayed(_call)(shared, part) for part in self.parts]
+
+
+class _Opaque:
+    def __init__(self, function: Callable[[list[Chunk]], Any]) -> None:
+        self.function = function
+
+
+def _call(opaque: _Opaque, chunks: list[Chunk]) -> Any:
+    return opaque.function(chunks)
+
+
+def _fold_part(task: Task[T], merge: Callable[[T, T], T], chunks: list[Chunk]) -> T:
+    return reduce(merge, map(task, chunks))
+
+
+def _chosen(choose: Task[Array], chunks: list[Chunk]) -> list[Chunk]:
+    return [chunk.take(choose(chunk)) for chunk in chunks]
+
+
+def _lazy_parts(frame: Any, wanted: Wanted, options: ReadOptions) -> PartitionChunks:
+    return PartitionChunks(
+        [
+            _delayed(partial(_read_partition, wanted, options, number))(partition)
+            for number, partition in enumerate(frame.to_delayed())
+        ]
+    )
+
+
+def read_partitions(frame: Any, wanted: Wanted, options: ReadOptions) -> PartitionChunks:
+    """Convert each partition once, and keep the result on its worker."""
+    persist: Any = dask.persist
+    return PartitionChunks(persist(*_lazy_parts(frame, wanted, options).parts))
+
+
+def _read_partition(wanted: Wanted, options: ReadOptions, number: int, frame: Any) -> list[Chunk]:
+    first = number * _CHUNKS_PER_PARTITION
+    if len(frame) == 0:
+        return [empty_chunk(wanted.names, first)]
+    with open_table(frame, options, None) as table:
+        return [
+            as_chunk(
+                replace(batch, place=partial(_place, batch.place, number)), index, wanted.names
+            )
+            for index, batch in enumerate(wanted.batches(table), first)
+        ]
+
+
+def _place(place: Callable[[int], str], partition: int, row: int) -> str:
+    return f"{place(row)} of partition {partition}"
+
+
+def cluster_source(
+    chunks: Chunks,
+    encode: Callable[[Chunk], Block],
+    starts: dict[int, int],
+    n_rows: int,
+    encoding: Encoding,
+) -> Source:
+    from fitline.sources.cluster import ClusterSource
+
+    assert isinstance(chunks, PartitionChunks)
+    parts, names = chunks.apply(partial(_encode_part, encode, starts)), encoding.names
+    return ClusterSource(parts, n_rows, len(names), sparse=encoding.sparse, names=names)
+
+
+def _encode_part(
+    encode: Callable[[Chunk], Block], starts: dict[int, int], chunks: list[Chunk]
+) -> Block:
+    return stack([encode(chunk) for chunk in chunks])._replace(start=starts[chunks[0].index])
+
+
+def lazy_rows(frame: Any, wanted: Wanted, options: ReadOptions, task: Task[Array]) -> Any:
+    """Return the Dask array of the task's results, one per row. Nothing is computed yet."""
+    # Any partition may turn out to have a missing row, so all get a type that can hold one.
+    like = with_room_for_missing(task(empty_chunk(wanted.names)))
+    parts = _lazy_parts(frame, wanted, options).apply(partial(_rows_of_part, task))
+    arrays: Any = dask.array
+    blocks = [arrays.from_delayed(part, (np.nan, *like.shape[1:]), meta=like) for part in parts]
+    return arrays.concatenate(blocks, allow_unknown_chunksizes=True)
+
+
+def _rows_of_part(task: Task[Array], chunks: list[Chunk]) -> Array:
+    return join([with_room_for_missing(task(chunk)) for chunk in chunks])

@@ -1,0 +1,155 @@
+"""From an open table to an encoding and the sources of its rows."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import partial
+
+from fitline.errors import InputError
+from fitline.linalg.arrays import Array
+from fitline.tables.blocks import Encoder
+from fitline.tables.chunks import Chunks, Task
+from fitline.tables.constants import learn_constants
+from fitline.tables.design import Design, Factor, plain
+from fitline.tables.encoding import Encoding
+from fitline.tables.labels import Lookup, sort_labels
+from fitline.tables.levels import seen_labels, with_classes, with_levels
+from fitline.tables.opening import Opened, Wanted, column_kinds
+from fitline.tables.request import Request
+from fitline.tables.rows import Split, Usable, unless
+from fitline.tables.survey import Profiles, Survey
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """Rows that an encoder can encode, and what was left out on the way."""
+
+    encoder: Encoder
+    rows: Chunks
+    held_out: Chunks | None
+    n_dropped: int
+    notes: tuple[str, ...]
+
+
+def scan(data: Opened, request: Request) -> Scanned:
+    """Read the training table, and learn its encoding."""
+    encoding, wildcards = request.resolve(data.table)
+    kinds = training_kinds(encoding, settled=False)
+    if request.kind == "linear":
+        kinds |= dict.fromkeys(encoding.design.target.expression.columns, "numbers")
+    surveyed = {*encoding.design.inputs, *encoding.design.target.expression.columns}
+    survey = Survey([n for n in kinds if n in surveyed], set(wildcards), set(data.table.unnamed))
+    chunks, profiles = data.read(Wanted.of(data.table, kinds), survey)
+    left_out = survey.left_out(profiles)
+    design = _typed(encoding.design.without(left_out), profiles)
+    encoding = replace(encoding, design=learn_constants(design, chunks, encoding.counts))
+
+    rows, n_dropped, row_notes = usable(encoding).select(chunks)
+    untyped = {name for name, kind in kinds.items() if kind == "labels" and data.is_file}
+    target, kind_notes = with_classes(encoding.design.target, request.kind, rows, untyped)
+    held_out = None
+    if request.split is not None:
+        choose = held_out_rows(request.split, target, rows)
+        rows, held_out = rows.where(partial(unless, choose)), rows.where(choose)
+    factors, level_notes = with_levels(encoding.design.factors, rows, untyped)
+    encoding = replace(encoding, design=replace(encoding.design, target=target, factors=factors))
+    _check_model(encoding, list(left_out.values()))
+
+    notes = [*data.table.notes, *kind_notes, *left_out.values(), *row_notes, *level_notes]
+    if held_out is not None:
+        held_out, held_notes = _scorable(encoding, held_out)
+        notes += held_notes
+    encoder = Encoder(encoding, _clusters(encoding, rows))
+    return Scanned(encoder, rows, held_out, n_dropped, tuple(notes))
+
+
+def rescan(data: Opened, encoding: Encoding) -> Scanned:
+    """Read other rows, target included. They are weighted if they have the column for it."""
+    weights, counts = (_if_present(data, name) for name in (encoding.weights, encoding.counts))
+    notes = [
+        f"The table has no column {name!r}, so that does not weigh its rows."
+        for name in (encoding.weights, encoding.counts)
+        if name not in (None, weights, counts)
+    ]
+    encoding = replace(encoding, weights=weights, counts=counts, cluster=None)
+    chunks, _ = data.read(Wanted.of(data.table, training_kinds(encoding, settled=True)))
+    rows, n_dropped, row_notes = usable(encoding).select(chunks)
+    if encoding.unseen == "missing":
+        before, rows = rows.starts()[1], rows.where(encoding.known)
+        if unseen := before - rows.starts()[1]:
+            if unseen == before:
+                raise InputError("No rows are left: each has a level that was not in training.")
+            n_dropped += unseen
+            row_notes.append(f"Left out {unseen:,} rows for levels that were not in training.")
+    return Scanned(
+        Encoder(encoding), rows, None, n_dropped, (*data.table.notes, *notes, *row_notes)
+    )
+
+
+def training_kinds(encoding: Encoding, *, settled: bool) -> dict[str, str | None]:
+    """Return every column that a training row needs, with what it has to hold."""
+    kinds = column_kinds(encoding.design, settled=settled, target=True)
+    if encoding.cluster is not None:
+        kinds.setdefault(encoding.cluster, "labels")
+    return kinds | {n: "numbers" for n in (encoding.weights, encoding.counts) if n is not None}
+
+
+def usable(encoding: Encoding) -> Usable:
+    return Usable(list(training_kinds(encoding, settled=True)), encoding.weights, encoding.counts)
+
+
+def held_out_rows(split: Split, target: Factor, rows: Chunks) -> Task[Array]:
+    classes = Encoding(Design(target, (), ())).target if target.categorical else None
+    return split.chooser(rows, classes, len(target.levels))
+
+
+def _typed(design: Design, profiles: Profiles) -> Design:
+    """Make categories of the bare columns that hold text. A boolean is one as the target only."""
+
+    def typed(factor: Factor, *kinds: str) -> Factor:
+        profile = profiles.get(factor.expression.column)
+        if profile is not None and profile.kinds.intersection(kinds):
+            return replace(factor, categorical=True)
+        return factor
+
+    factors = tuple(typed(factor, "text") for factor in design.factors)
+    return replace(design, target=typed(design.target, "text", "booleans"), factors=factors)
+
+
+def _check_model(encoding: Encoding, left_out: list[str]) -> None:
+    design = encoding.design
+    if not encoding.names and (left_out or not design.intercept):
+        raise InputError(
+            " ".join([f"No column is left to explain {design.target.name!r}.", *left_out])
+            + " Add a column or a term that varies."
+        )
+    if design.offsets and len(design.target.levels) > 2:
+        raise InputError(
+            f"{design.offsets[0].name!r} would move all classes alike, and so do nothing. "
+            "Leave it out: an offset suits linear and two-class models."
+        )
+    if len({*encoding.names, "Intercept"}) <= len(encoding.names):
+        names = ["Intercept", *encoding.names]
+        twice = next(name for name, count in Counter(names).items() if count > 1)
+        raise InputError(f"The name {twice!r} would stand for two terms. Rename the column.")
+
+
+def _scorable(encoding: Encoding, held_out: Chunks) -> tuple[Chunks | None, list[str]]:
+    """Keep the held-out rows that the model can predict."""
+    known = held_out.where(encoding.known)
+    n_held, n_known = held_out.starts()[1], known.starts()[1]
+    note = f"Held out {n_held:,} rows for testing."
+    if n_known < n_held:
+        note += f" {n_held - n_known:,} of them have a level that no fitted row has, and are not scored."
+    return known if n_known else None, [note]
+
+
+def _clusters(encoding: Encoding, rows: Chunks) -> tuple[str, Lookup] | None:
+    if encoding.cluster is None:
+        return None
+    [seen] = seen_labels([plain(encoding.cluster)], rows, math.inf)
+    return encoding.cluster, Lookup(sort_labels(seen.labels or ()))
+
+
+def _if_present(data: Opened, name: str | None) -> str | None:
+    return name if name and name.casefold() in map(str.casefold, data.table.names) else None
