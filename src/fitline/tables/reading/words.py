@@ -1,0 +1,95 @@
+"""A column of text as its distinct cells, and what those say about its kind."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from fitline.linalg.arrays import Array
+from fitline.tables.reading import arrow
+from fitline.tables.reading.arrow import Cells
+from fitline.tables.reading.dates import parse_date
+from fitline.tables.reading.numbers import MAGNITUDES, SAMPLE, Amount, is_currency, parse_amount
+
+MISSING = (
+    *("", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "-nan", "NaT"),
+    *("null", "NULL", "\\N", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+)
+# These mean "no value" among numbers, but among labels they may be labels.
+DASHES = ("-", "--", "---", "–", "—", "?", ".", "..", "...", "na", "n.a.", "N.A.", "Null")
+BOOLEANS = {"true": True, "false": False}
+
+_PADDING = " \t\r\n\0\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_MANY = 20  # more distinct amounts than this are measurements, not the names of groups
+
+
+@dataclass(frozen=True)
+class Words:
+    """Trimmed cells, as codes into the distinct ones, in order of appearance; -1 is missing."""
+
+    codes: Array
+    distinct: Cells
+
+    @classmethod
+    def of(cls, text: Cells, missing: Sequence[str]) -> Self:
+        typed = text.dictionary_encode()
+        tidy = pc.utf8_trim(typed.dictionary, _PADDING)
+        if not arrow.to_mask(pc.string_is_ascii(tidy)).all():
+            # Arrow's own utf8_normalize does not compose accents.
+            tidy = arrow.strings([unicodedata.normalize("NFC", word) for word in tidy.to_pylist()])
+        absent = arrow.to_mask(pc.is_in(tidy, value_set=arrow.strings(missing)))
+        kept = tidy.filter(arrow.from_numpy(~absent)).dictionary_encode()
+        recode = np.full(len(tidy) + 1, -1, np.int32)  # the last entry serves the nulls
+        recode[:-1][~absent] = arrow.to_numpy(kept.indices, np.int32)
+        return cls(recode[arrow.to_numpy(typed.indices, np.int32, -1)], kept.dictionary)
+
+    def spread(self, values: Array) -> Array:
+        """Return one value for each row, given one for each distinct cell."""
+        return np.append(values, np.nan)[self.codes]
+
+    def first_row(self, word: str) -> int:
+        return int(np.argmax(self.codes == self.distinct.to_pylist().index(word)))
+
+    def sample(self) -> dict[str, int]:
+        """Return the first distinct cells, with the number of rows that hold each."""
+        counts = np.bincount(self.codes + 1)[1 : SAMPLE + 1]
+        return dict(zip(self.distinct[:SAMPLE].to_pylist(), counts.tolist(), strict=True))
+
+
+def kind_of(sample: dict[str, int], strict: bool = False) -> str:
+    """Return "numbers", "dates", "times", "booleans" or "labels".
+
+    A column that is mostly numbers is numbers, so that its stray words are found and refused.
+    With `strict`, it must be nothing else.
+    """
+
+    def prevail(words: Sequence[str]) -> bool:
+        if strict:
+            return len(words) == len(sample)
+        rows = sum(sample[word] for word in words)
+        return 2 * len(words) > len(sample) or 2 * rows > sum(sample.values())
+
+    if all(word.lower() in BOOLEANS for word in sample):
+        return "booleans"
+    amounts = {word: amount for word in sample if (amount := parse_amount(word))}
+    if prevail(_quantities(amounts, strict)):
+        return "numbers"
+    dated = {word: fields for word in sample if (fields := parse_date(word))}
+    if not strict and prevail(list(dated)):
+        return "dates" if any("year" in fields for fields in dated.values()) else "times"
+    return "labels"
+
+
+def _quantities(amounts: dict[str, Amount], strict: bool) -> list[str]:
+    """Return the cells that are quantities. A few like "1 year" and "2 years" are labels."""
+    units = Counter(amount.unit for amount in amounts.values())
+    if strict:
+        return [word for word, amount in amounts.items() if not amount.unit]
+    if len(units) == 1 or (len(amounts) > _MANY and len(amounts) > 4 * len(units)):
+        return list(amounts)
+    plain = {unit for unit in units if unit in ("", "%", *MAGNITUDES) or is_currency(unit)}
+    return [word for word, amount in amounts.items() if amount.unit in plain]
