@@ -24,6 +24,7 @@ from fitline.tables.encoding import Encoding
 from fitline.tables.opening import Opened, Wanted, column_kinds, is_dask, opened
 from fitline.tables.predictions import Predictions, Predictor, join, spread
 from fitline.tables.preview import Preview
+from fitline.tables.reading import Table
 from fitline.tables.rows import Split, unless
 from fitline.tables.sampling import preview_of
 from fitline.tables.scan import held_out_rows, rescan, training_kinds, usable
@@ -110,7 +111,7 @@ class Model:
 
     def predict_batches(
         self,
-        table: Any,
+        table: Table,
         *,
         probabilities: bool = False,
         interval: str | None = None,
@@ -195,7 +196,7 @@ class Model:
             predictor(empty_chunk(self.encoding.design.inputs))
         return predictor
 
-    def _inputs(self, table: Any) -> Wanted:
+    def _inputs(self, table: Table) -> Wanted:
         return Wanted.of(table, column_kinds(self.encoding.design, settled=True, target=False))
 
     def _per_row(self, data: Any, reading: Reading, predictor: Predictor, part: str) -> Any:

@@ -30,6 +30,10 @@ class Malformed(Exception):
     """A JSON value is not what its annotation says. The message is its path."""
 
 
+def _is_record(hint: Any) -> bool:
+    return dataclasses.is_dataclass(hint)
+
+
 @cache
 def _fields(record: Any) -> dict[str, Any]:
     hints = get_type_hints(record)
@@ -60,7 +64,7 @@ def encode(value: Any, hint: Any, path: str) -> Any:
         return {"float": repr(value)}
     if isinstance(value, _SCALARS):
         return value
-    if dataclasses.is_dataclass(hint):
+    if _is_record(hint):
         return {k: encode(getattr(value, k), h, f"{path}.{k}") for k, h in _fields(hint).items()}
     if get_origin(hint) in (tuple, list):
         hints = _item_hints(hint, len(value))
@@ -102,10 +106,9 @@ def decode(content: Any, hint: Any, path: str) -> Any:
     if content is None and NoneType in choices:
         return None
     try:
-        if dataclasses.is_dataclass(hint) and isinstance(content, dict):
-            fields, record = _fields(hint), hint
-            assert callable(record)
-            return record(**{k: decode(v, fields[k], f"{path}.{k}") for k, v in content.items()})
+        if _is_record(hint) and isinstance(content, dict):
+            fields = _fields(hint)
+            return hint(**{k: decode(v, fields[k], f"{path}.{k}") for k, v in content.items()})
         if get_origin(hint) in (tuple, list) and isinstance(content, list):
             pairs = zip(content, _item_hints(hint, len(content)), strict=True)
             return get_origin(hint)(decode(item, h, path) for item, h in pairs)

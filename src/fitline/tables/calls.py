@@ -7,7 +7,6 @@ placeholders, since it would refuse `class` and turn the sign µ into a Greek le
 import ast
 import re
 from dataclasses import dataclass, field
-from typing import NoReturn
 
 from fitline.errors import InputError
 from fitline.tables.columns import Label
@@ -83,7 +82,9 @@ class Call:
             match node.args:
                 case [ast.Name(held), *_] if held in self.columns and None not in levels:
                     return Factor(name, column(self.columns[held]), True, next(iter(levels), None))
-        self._refuse(node, "Write C(column), or C(column, ref='level') to choose the reference.")
+        raise self._refusal(
+            node, "Write C(column), or C(column, ref='level') to choose the reference."
+        )
 
     def _polynomial(self, node: ast.Call) -> Expression:
         options = dict(zip(("degree", "raw"), map(self._literal, node.args[1:]), strict=False))
@@ -91,7 +92,9 @@ class Call:
         degree, raw = options.pop("degree", 1), options.pop("raw", False)
         sound = type(degree) is int and 1 <= degree <= MAX_DEGREE and isinstance(raw, bool)
         if options or not sound or not 1 <= len(node.args) <= 3:
-            self._refuse(node, f"Write poly(x, degree), with a degree from 1 to {MAX_DEGREE}.")
+            raise self._refusal(
+                node, f"Write poly(x, degree), with a degree from 1 to {MAX_DEGREE}."
+            )
         assert isinstance(degree, int)
         argument = self._of_columns(node.args[0])
         return Expression("powers" if raw else "poly", (argument,), degree=degree)
@@ -109,7 +112,7 @@ class Call:
     def _of_columns(self, node: ast.expr, depth: int = 0) -> Expression:
         expression = self._arithmetic(node, depth)
         if not expression.columns:
-            self._refuse(node, "It has to name a column.")
+            raise self._refusal(node, "It has to name a column.")
         return expression
 
     def _arithmetic(self, node: ast.expr, depth: int) -> Expression:
@@ -134,14 +137,14 @@ class Call:
                 return Expression(function, (self._of_columns(operand, depth + 1),))
             case ast.Call(ast.Name(function), [operand], []) if function in _NUMERIC:
                 return Expression(function, (self._arithmetic(operand, depth + 1),))
-        self._refuse(
+        raise self._refusal(
             node,
             "Arithmetic may hold columns, numbers, + - * / ** and log, exp, sqrt, center and "
             "scale of one argument. Compute anything else as a column beforehand.",
         )
 
-    def _refuse(self, node: ast.expr, way_out: str) -> NoReturn:
-        raise InputError(f"A formula cannot hold {self._spell(ast.unparse(node))!r}. {way_out}")
+    def _refusal(self, node: ast.expr, way_out: str) -> InputError:
+        return InputError(f"A formula cannot hold {self._spell(ast.unparse(node))!r}. {way_out}")
 
     def _spell(self, source: str) -> str:
         """Put the names and texts back in the place of their placeholders."""

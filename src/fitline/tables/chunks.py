@@ -11,11 +11,10 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 from fitline.sources.source import add
 from fitline.sources.threads import ordered_map, thread_count
-from fitline.tables.columns import Batch, Column, Labels, Numbers
+from fitline.tables.columns import Batch, Column, Numbers
 from fitline.tables.labels import is_missing
 
 T = TypeVar("T")
@@ -48,20 +47,9 @@ class Chunk(Batch):
 
 
 def as_chunk(batch: Batch, index: int, names: Mapping[str, str]) -> Chunk:
-    """Find a batch's gaps, and refuse infinity. `names` maps the model's names to the table's."""
+    """Find a batch's gaps. `names` maps the model's names to the table's."""
     columns = {ours: batch.columns[theirs] for ours, theirs in names.items()}
-    gaps = set()
-    for name, column in columns.items():
-        if isinstance(column, Labels):
-            if column.codes.min(initial=0) < 0:
-                gaps.add(name)
-        elif not np.isfinite(column.values).all():
-            gaps.add(name)
-            for row in np.flatnonzero(np.isinf(column.values))[:1]:
-                raise InputError(
-                    f"Column {name!r}, {batch.place(row)}: {column.values[row]} is not a finite "
-                    "number. Correct the cell, or empty it to leave the row out."
-                )
+    gaps = (name for name, column in columns.items() if is_missing(column).any())
     return Chunk(columns, batch.n_rows, batch.place, index, frozenset(gaps))
 
 
@@ -92,6 +80,10 @@ class _Cut(Mapping[str, Column]):
 
 Task: TypeAlias = Callable[[Chunk], T]
 Loader: TypeAlias = Callable[[], Chunk]
+
+
+def holding(chunk: Chunk) -> Loader:
+    return lambda: chunk
 
 
 class Chunks(ABC):

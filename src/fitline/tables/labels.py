@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 from fitline.tables.columns import Batch, Column, Label, Labels, Numbers
 
@@ -26,15 +25,7 @@ def numbers(batch: Batch, name: str) -> Array:
     column = batch.columns[name]
     if isinstance(column, Numbers):
         return column.values
-    meanings = [meaning(level) for level in column.levels]
-    words = np.array([isinstance(value, str) for value in meanings] + [False])
-    for row in np.flatnonzero(words[column.codes])[:1]:
-        raise InputError(
-            f"Column {name!r}, {batch.place(row)}: {column.levels[column.codes[row]]!r} is not a "
-            "number. Correct the cell, or empty it to leave the row out."
-        )
-    values = [np.nan if isinstance(value, str) else value for value in meanings]
-    return np.array([*values, np.nan], dtype=float)[column.codes]
+    return np.array([*column.levels, np.nan], dtype=float)[column.codes]
 
 
 def as_labels(column: Column) -> Labels:
@@ -75,6 +66,12 @@ def meaning(label: Label) -> Label:
 def sort_labels(labels: Iterable[Label]) -> tuple[Label, ...]:
     """Sort numbers by value and text by code point."""
     return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+
+
+def label_array(labels: Sequence[Label]) -> Array:
+    """Return labels as numbers or booleans if they all are, and otherwise as objects."""
+    exact = all(not isinstance(v, str) and abs(v) <= 2**53 for v in labels)
+    return np.array(labels, dtype=None if exact else object)
 
 
 class Lookup:

@@ -1,18 +1,22 @@
 """Reads a table once, into chunks that later steps can go through as often as they need."""
 
-import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from fitline.errors import InputError
-from fitline.tables.chunks import Chunks, LocalChunks, as_chunk, empty_chunk
+from fitline.tables.chunks import Chunks, LocalChunks, as_chunk, empty_chunk, holding
 from fitline.tables.design import Design
-from fitline.tables.reading import ReadOptions, open_table
+from fitline.tables.labels import label_array
+from fitline.tables.reading import ReadOptions, Table, open_table
 from fitline.tables.spill import Spill
 from fitline.tables.survey import Profiles, Survey, merge_profiles
+
+_STRICTNESS = ("labels", "categories", None, "numbers")
 
 
 def is_dask(data: object) -> bool:
@@ -28,7 +32,7 @@ class Wanted:
     kinds: Mapping[str, Any]
 
     @classmethod
-    def of(cls, table: Any, kinds: Mapping[str, str | None]) -> "Wanted":
+    def of(cls, table: Table, kinds: Mapping[str, str | None]) -> "Wanted":
         """Find columns that hold "numbers", "labels" or, for None, whichever they turn out to."""
         names: dict[str, str] = {}
         for ours in kinds:
@@ -41,7 +45,7 @@ class Wanted:
         expected = {theirs: kinds[ours] for theirs, ours in names.items() if kinds[ours]}
         return cls({ours: theirs for theirs, ours in names.items()}, expected)
 
-    def batches(self, table: Any, raw: bool = False) -> Iterator[Any]:
+    def batches(self, table: Table, raw: bool = False) -> Iterator[Any]:
         return table.batches(list(self.names.values()), expect=self.kinds, raw=raw)
 
 
@@ -52,14 +56,14 @@ def column_kinds(design: Design, *, settled: bool, target: bool) -> dict[str, st
     """
     kinds: dict[str, str | None] = {}
     for factor in (*([design.target] if target else []), *design.factors, *design.offsets):
+        bare = factor.expression.is_column
+        kind = "numbers" if settled or not bare else None
+        if bare and factor.categorical:
+            # The reader knows how a file writes its numbers, such as 0,5 for the level 0.5.
+            numeric = label_array(factor.levels).dtype.kind in "if"
+            kind = "categories" if settled and numeric else "labels"
         for name in factor.expression.columns:
-            bare = factor.expression.is_column
-            if bare and factor.categorical:
-                kinds[name] = kinds.get(name) or "labels"
-            elif settled or not bare:
-                kinds[name] = "numbers"
-            else:
-                kinds.setdefault(name, None)
+            kinds[name] = max(kind, kinds.get(name, kind), key=_STRICTNESS.index)
     return kinds
 
 
@@ -68,14 +72,10 @@ class Opened:
     """An open table. For a Dask frame, `table` is its header alone."""
 
     data: Any
-    table: Any
+    table: Table
     options: ReadOptions
     n_jobs: int | None
     spill: Spill
-
-    @property
-    def is_file(self) -> bool:
-        return isinstance(self.data, (str, os.PathLike)) or hasattr(self.data, "read")
 
     def read(self, wanted: Wanted, survey: Survey | None = None) -> tuple[Chunks, Profiles]:
         survey = survey or Survey((), (), ())
@@ -84,7 +84,7 @@ class Opened:
 
             chunks = read_partitions(self.data, wanted, self.options)
             return chunks, chunks.fold(survey.profile, merge_profiles)
-        loaders = []
+        loaders, resident = [], self.table.in_memory
         profiles: Profiles = {}
         unwanted: set[str] = set()
         for index, batch in enumerate(wanted.batches(self.table)):
@@ -92,12 +92,15 @@ class Opened:
             chunk = as_chunk(batch, index, names)
             profiles = merge_profiles(profiles, survey.profile(chunk))
             unwanted = survey.overflowing(profiles)
-            chunk = replace(
-                chunk, columns={k: v for k, v in chunk.columns.items() if k not in unwanted}
-            )
-            loaders.append(self.spill.keep(chunk, self.table.in_memory))
-        loaders = loaders or [self.spill.keep(empty_chunk(wanted.names), True)]
-        return LocalChunks(loaders, self.n_jobs, self.table.in_memory), profiles
+            if not resident and index > 0:
+                chunk = replace(chunk, place=partial(self._place, wanted, index))
+            loaders.append(holding(chunk) if resident else self.spill.keep(chunk))
+        loaders = loaders or [holding(empty_chunk(wanted.names))]
+        return LocalChunks(loaders, self.n_jobs, resident), profiles
+
+    def _place(self, wanted: Wanted, index: int, row: int) -> str:
+        """Name a row by reading up to it again. A batch's own `place` may hold on to its text."""
+        return next(islice(wanted.batches(self.table), index, None)).place(row)
 
 
 @contextmanager
@@ -106,5 +109,5 @@ def opened(
 ) -> Iterator[Opened]:
     """Open a path, a glob or a frame. Its chunks last until the block ends."""
     header = data._meta if is_dask(data) else data
-    with open_table(header, options, progress) as table, Spill() as spill:
+    with open_table(header, options, progress, n_jobs) as table, Spill() as spill:
         yield Opened(data, table, options, n_jobs, spill)

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, TypeVar
 
-import dask
 import dask.array
 import numpy as np
+from dask.base import persist
+from dask.delayed import delayed
 
 from fitline.linalg.arrays import Array
 from fitline.sources.block import Block, stack
@@ -19,7 +20,6 @@ from fitline.tables.predictions import join, with_room_for_missing
 from fitline.tables.reading import ReadOptions, open_table
 
 T = TypeVar("T")
-_delayed: Any = dask.delayed
 # A chunk's index is its partition's number times this, plus its position within the partition.
 _CHUNKS_PER_PARTITION = 1 << 20
 
@@ -40,8 +40,8 @@ class PartitionChunks(Chunks):
 
     def apply(self, function: Callable[[list[Chunk]], Any]) -> list[Any]:
         # One node holds the function, so that its levels are sent once and never searched for keys.
-        shared = _delayed(_Opaque(function), traverse=False)
-        return [_delayed(_call)(shared, part) for part in self.parts]
+        shared = delayed(_Opaque(function), traverse=False)
+        return [delayed(_call)(shared, part) for part in self.parts]
 
 
 class _Opaque:
@@ -64,7 +64,7 @@ def _chosen(choose: Task[Array], chunks: list[Chunk]) -> list[Chunk]:
 def _lazy_parts(frame: Any, wanted: Wanted, options: ReadOptions) -> PartitionChunks:
     return PartitionChunks(
         [
-            _delayed(partial(_read_partition, wanted, options, number))(partition)
+            delayed(partial(_read_partition, wanted, options, number))(partition)
             for number, partition in enumerate(frame.to_delayed())
         ]
     )
@@ -72,8 +72,8 @@ def _lazy_parts(frame: Any, wanted: Wanted, options: ReadOptions) -> PartitionCh
 
 def read_partitions(frame: Any, wanted: Wanted, options: ReadOptions) -> PartitionChunks:
     """Convert each partition once, and keep the result on its worker."""
-    persist: Any = dask.persist
-    return PartitionChunks(persist(*_lazy_parts(frame, wanted, options).parts))
+    parts = _lazy_parts(frame, wanted, options).parts
+    return PartitionChunks(persist(*parts))  # type: ignore[no-untyped-call]
 
 
 def _read_partition(wanted: Wanted, options: ReadOptions, number: int, frame: Any) -> list[Chunk]:

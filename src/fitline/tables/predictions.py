@@ -9,8 +9,8 @@ from fitline.fitting.fitted import Fitted
 from fitline.inference.intervals import Uncertainty, interval
 from fitline.linalg.arrays import Array
 from fitline.tables.chunks import Chunk
-from fitline.tables.columns import Label
 from fitline.tables.encoding import Encoding
+from fitline.tables.labels import label_array
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,6 @@ class Predictor:
         if self.interval is None:
             return eta, np.empty((0, 2))
         return eta, interval(self.uncertainty, X, eta[0], self.interval, self.level)
-
-
-def label_array(labels: Sequence[Label]) -> Array:
-    """Return labels as numbers or booleans if they all are, and otherwise as objects."""
-    exact = all(not isinstance(v, str) and abs(v) <= 2**53 for v in labels)
-    return np.array(labels, dtype=None if exact else object)
 
 
 def with_room_for_missing(values: Array) -> Array:

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from fitline.errors import InputError
 from fitline.tables.design import Design, plain
 from fitline.tables.encoding import Encoding
-from fitline.tables.limits import MAX_COLUMNS
+from fitline.tables.reading import Table
 from fitline.tables.rows import Split
 
 
@@ -41,8 +40,8 @@ class Request:
         if self.unseen not in ("error", "missing"):
             raise InputError(f"unseen must be 'error' or 'missing', not {self.unseen!r}.")
 
-    def resolve(self, table: Any) -> tuple[Encoding, tuple[str, ...]]:
-        """Return an encoding yet without levels, and the columns that were not asked for by name."""
+    def resolve(self, table: Table) -> tuple[Encoding, tuple[str, ...]]:
+        """Return an encoding yet without levels, and the columns not asked for by name."""
 
         def find(name: object) -> str:
             return table.find(str(name))
@@ -67,10 +66,5 @@ class Request:
 
     def _every_column(self, target: str, names: list[str]) -> tuple[Design, tuple[str, ...]]:
         others = tuple(name for name in names if name != target)
-        if len(others) > MAX_COLUMNS:
-            raise InputError(
-                f"The table has {len(others):,} columns, and the limit is {MAX_COLUMNS:,}. "
-                "Give a sparse matrix to an estimator instead."
-            )
         terms = tuple((name,) for name in others)
         return Design(plain(target), tuple(map(plain, others)), terms), others

@@ -87,15 +87,12 @@ def _checked(chunk: Chunk, name: str, what: str) -> Array:
             f"Column {name!r}, {chunk.place(row)}: the {what} {values[row]:g} is negative. "
             f"It must be zero or more; give a row the {what} 0 to leave it out."
         )
-    for row in (
-        np.flatnonzero((values > np.floor(values)) | (values > 2**53))[:1]
-        if what == "count"
-        else ()
-    ):
-        raise InputError(
-            f"Column {name!r}, {chunk.place(row)}: {values[row]:g} is not a whole number of "
-            "rows. Counts repeat rows; use weights for other values."
-        )
+    if what == "count":
+        for row in np.flatnonzero((values > np.floor(values)) | (values > 2**53))[:1]:
+            raise InputError(
+                f"Column {name!r}, {chunk.place(row)}: {values[row]:g} is not a whole number of "
+                "rows. Counts repeat rows; use weights for other values."
+            )
     return values
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -45,7 +46,9 @@ def scan(data: Opened, request: Request) -> Scanned:
     encoding = replace(encoding, design=learn_constants(design, chunks, encoding.counts))
 
     rows, n_dropped, row_notes = usable(encoding).select(chunks)
-    untyped = {name for name, kind in kinds.items() if kind == "labels" and data.is_file}
+    untyped = {
+        name for name, kind in kinds.items() if kind == "labels" and not data.table.in_memory
+    }
     target, kind_notes = with_classes(encoding.design.target, request.kind, rows, untyped)
     held_out = None
     if request.split is not None:
@@ -140,7 +143,7 @@ def _scorable(encoding: Encoding, held_out: Chunks) -> tuple[Chunks | None, list
     n_held, n_known = held_out.starts()[1], known.starts()[1]
     note = f"Held out {n_held:,} rows for testing."
     if n_known < n_held:
-        note += f" {n_held - n_known:,} of them have a level that no fitted row has, and are not scored."
+        note += f" {n_held - n_known:,} are not scored: no fitted row has their level."
     return known if n_known else None, [note]
 
 
@@ -152,4 +155,7 @@ def _clusters(encoding: Encoding, rows: Chunks) -> tuple[str, Lookup] | None:
 
 
 def _if_present(data: Opened, name: str | None) -> str | None:
-    return name if name and name.casefold() in map(str.casefold, data.table.names) else None
+    with suppress(InputError):
+        if name is not None and data.table.find(name):
+            return name
+    return None

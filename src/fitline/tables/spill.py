@@ -14,7 +14,7 @@ from functools import partial
 from typing import IO
 
 from fitline.errors import InputError
-from fitline.tables.chunks import Chunk, Loader
+from fitline.tables.chunks import Chunk, Loader, holding
 from fitline.tables.columns import Numbers
 
 # With its encoded copy and the reader's buffers, this much keeps the process under 500 MB.
@@ -30,16 +30,16 @@ class Spill(AbstractContextManager["Spill"]):
         self.file: IO[bytes] | None = None
         self.size = 0
 
-    def keep(self, chunk: Chunk, resident: bool) -> Loader:
-        """Return a function that gives the chunk back. A `resident` one is in memory anyway."""
+    def keep(self, chunk: Chunk) -> Loader:
+        """Return a function that gives the chunk back."""
         self.size += sum(
             c.values.nbytes
             if isinstance(c, Numbers)
             else c.codes.nbytes + _LEVEL_BYTES * len(c.levels)
             for c in chunk.columns.values()
         )
-        if resident or self.size <= MEMORY_BYTES:
-            return lambda: chunk
+        if self.size <= MEMORY_BYTES:
+            return holding(chunk)
         try:
             return self._write(chunk)
         except OSError as error:
@@ -55,7 +55,7 @@ class Spill(AbstractContextManager["Spill"]):
         outline = pickle.dumps(dict(chunk.columns), protocol=5, buffer_callback=arrays.append)
         start = self.file.seek(-self.file.tell() % mmap.ALLOCATIONGRANULARITY, 1)
         places = []
-        for content in (outline, *(array.raw() for array in arrays)):
+        for content in (memoryview(outline), *(array.raw() for array in arrays)):
             low = self.file.seek(-self.file.tell() % _ALIGNMENT, 1) - start
             places.append(slice(low, low + self.file.write(content)))
         self.file.flush()
