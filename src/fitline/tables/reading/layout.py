@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -23,8 +24,12 @@ Row: TypeAlias = Sequence[str]
 HEAD_ROWS = 200  # rows that are looked at to find the header
 FOOT_ROWS = 30  # and to find the end of the data
 
-_TOTAL = r"(?i)(?:(?:grand |sub-? ?)?totals?|sum|summe|gesamt|totaal|totale|итого|合计|总计|小计)"
-_SUMMARY = re.compile(rf"{_TOTAL}(?: ?[:：(].*| \w+)?|(?:average|mean|median|平均值?):?")
+# "Total sales" is a total, and "Total Recall" is a film.
+_TOTAL = (
+    r"(?i:(?:grand |sub-? ?)?totals?|sum|summe|gesamt|totaal|totale|итого|合计|总计|小计)"
+    r"(?: ?[:：(].*| [a-zé]+)?"
+)
+_SUMMARY = re.compile(rf"{_TOTAL}|(?i:average|mean|median|平均值?):?")
 _REMARK = re.compile(r"[*#`(†]|.*[:：]|\S+ \S+ \S")
 
 
@@ -110,7 +115,7 @@ def _opens_a_table(
     rows: Sequence[Row], counts: Mapping[int, int], later: list[int], count: int
 ) -> bool:
     """Whether one of the next few rows follows a blank row, names columns, and has values below."""
-    for index, following in zip(later[:5], later[1:], strict=False):
+    for index, following in pairwise(later[:6]):
         if index - 1 not in counts and counts[index] >= count and _is_wordy(rows[index]):
             above = [rows[k] for k in counts if k < index][1:]
             return not _is_wordy(rows[following]) and not any(is_number(r[-1]) for r in above)
@@ -182,7 +187,7 @@ def filled_rows(columns: Sequence[Cells]) -> np.ndarray:
 
 
 def note_subtotals(first_column: Cells, place: Place, note: Note) -> None:
-    found = arrow.matches(first_column, rf"{_TOTAL}:?|.* total")
+    found = arrow.matches(first_column, rf"{_TOTAL}|.* [Tt]otal")
     if found.any():
         row = int(found.argmax())
         note(

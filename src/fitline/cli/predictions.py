@@ -1,0 +1,75 @@
+"""The table that `predict` writes: the input's cells, and then the model's results."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fitline.model import Model
+from fitline.tables.columns import Label
+from fitline.tables.labels import label_array
+from fitline.tables.predictions import Predictions
+from fitline.tables.reading import Table, arrow
+from fitline.tables.reading.arrow import Cells
+
+
+def prediction_batches(
+    model: Model, table: Table, extras: Mapping[str, Any], notes: list[str]
+) -> Iterator[Any]:
+    """Yield Arrow record batches: at least one, so that a table without rows keeps its header."""
+    results = model.predict_batches(table, **extras)
+    added = _new_names(model, table, extras, notes)
+    n_rows = n_missing = 0
+    for batch, predictions in results:
+        columns = [*batch.cells.columns, *_result_columns(predictions, model.classes)]
+        yield pa.RecordBatch.from_arrays(columns, names=[*batch.cells.schema.names, *added])
+        n_rows += batch.n_rows
+        n_missing += int(predictions.missing.sum())
+    if not n_rows:
+        names = [*table.names, *added]
+        yield pa.RecordBatch.from_arrays([arrow.strings([])] * len(names), names=names)
+        notes.append("The table has no rows.")
+    notes[:0] = table.notes
+    if n_missing:
+        cause = " or a new level" if model.encoding.unseen == "missing" else ""
+        notes.append(
+            f"No prediction for {n_missing:,} of {n_rows:,} rows, for a missing value{cause}."
+        )
+
+
+def _new_names(
+    model: Model, table: Table, extras: Mapping[str, Any], notes: list[str]
+) -> list[str]:
+    names = ["prediction"]
+    if "probabilities" in extras:
+        names += [f"probability_{label}" for label in model.classes or ()]
+    if "interval" in extras:
+        names += ["lower", "upper"]
+    suffix, number = "", 1
+    while any(name + suffix in table.names for name in names):
+        number += 1
+        suffix = f"_{number}"
+    if suffix:
+        notes.append(f"The new columns end in {suffix!r}, as the table already has such names.")
+    return [name + suffix for name in names]
+
+
+def _result_columns(predictions: Predictions, classes: Sequence[Label] | None) -> list[Cells]:
+    missing = predictions.missing
+    if classes is None:
+        columns = [arrow.from_numpy(predictions.values, missing)]
+    else:
+        codes = dict(zip(classes, range(len(classes)), strict=True))
+        chosen = np.array([codes.get(label, 0) for label in predictions.values.tolist()])
+        columns = [_class_cells(classes).take(arrow.from_numpy(chosen, missing))]
+    for block in (predictions.probabilities, predictions.limits):
+        if block is not None:
+            columns += [arrow.from_numpy(values, missing) for values in block.T]
+    return columns
+
+
+def _class_cells(classes: Sequence[Label]) -> Cells:
+    labels = label_array(classes)
+    is_text = labels.dtype == object
+    return arrow.strings([str(label) for label in classes]) if is_text else arrow.from_numpy(labels)
