@@ -55,7 +55,7 @@ class ProgressBar:
         if self._bar is None:
             if self._hidden or time.monotonic() - self._started < PATIENCE:
                 return
-            from tqdm import tqdm  # type: ignore[import-untyped]
+            from tqdm import tqdm
 
             self._bar = tqdm(
                 desc="Reading", total=total, initial=done, unit="B", unit_scale=True, leave=False

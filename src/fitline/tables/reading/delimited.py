@@ -16,10 +16,9 @@ from fitline.sources.threads import ordered_map, thread_count
 from fitline.tables.reading import arrow, layout
 from fitline.tables.reading.layout import FOOT_ROWS, HEAD_ROWS
 from fitline.tables.reading.numbers import likely_decimal
-from fitline.tables.reading.options import ReadOptions
+from fitline.tables.reading.options import MAX_ROW_BYTES, ReadOptions
 from fitline.tables.reading.parts import Chunk, Dialect, Note, Place, Request, counting_from, quoted
 from fitline.tables.reading.pieces import (
-    PIECE_BYTES,
     Piece,
     count_lines,
     encoding_error,
@@ -29,6 +28,7 @@ from fitline.tables.reading.pieces import (
 )
 from fitline.tables.reading.words import MISSING
 
+_FOOT_BYTES = 2**16
 _MOST_THREADS = 8  # each holds two pieces, so memory would otherwise grow with the cores
 
 
@@ -42,7 +42,8 @@ class DelimitedFile:
         lines = [above for above, _ in found] + [count_lines(text.encode()) + 1]
         rows = [cells for _, cells in found][: HEAD_ROWS if is_whole else max(1, len(found) - 1)]
         self._layout = layout.find_layout(rows, lambda row: f"line {lines[row] + 1}", note)
-        self._skip_lines = lines[self._layout.start]
+        above = text.encode().splitlines(keepends=True)[: lines[self._layout.start]]
+        self._skip_bytes = sum(map(len, above))
         self._spaced_quotes = self._delimiter != " " and f'{self._delimiter} "' in text
         self.header: Sequence[str] = self._layout.header
         likely = likely_decimal(rows[self._layout.start :])
@@ -53,11 +54,13 @@ class DelimitedFile:
     def _start(self) -> tuple[str, bool]:
         """Return the first lines, and whether they are the whole file."""
         with open_text(self._path, self._encoding) as read:
-            data, _ = read(PIECE_BYTES)
+            data, _ = read(MAX_ROW_BYTES)
         lines = re.match(rb"(?:[^\r\n]*+(?:\r\n?|\n)){1,%d}+" % (2 * HEAD_ROWS), data)
-        is_whole = len(data) < PIECE_BYTES
+        is_whole = len(data) < MAX_ROW_BYTES
         if not (lines or is_whole):
-            raise InputError(f"The first line is longer than the limit of {PIECE_BYTES >> 20} MB.")
+            raise InputError(
+                f"The first line is longer than the limit of {MAX_ROW_BYTES >> 20} MB."
+            )
         if lines and (not is_whole or count_lines(lines[0]) > HEAD_ROWS):
             data, is_whole = lines[0], False
         if data.count(b"\0") > len(data) / 4:
@@ -75,7 +78,7 @@ class DelimitedFile:
             raise encoding_error(self._encoding, f" (line {line})") from None
 
     def chunks(self, request: Request) -> Iterator[Chunk]:
-        stream = pieces(self._path, self._encoding, self._delimiter, self._skip_lines)
+        stream = pieces(self._path, self._encoding, self._delimiter, self._skip_bytes)
         # The first piece goes alone: it shows which columns are plain numbers, and it is the
         # whole of a small file, which then needs no threads.
         first = next(stream)
@@ -212,8 +215,8 @@ class DelimitedFile:
         blank = b"\r\n " + self._delimiter.encode()
         last_line = re.compile(rb"[^\r\n]*").match(data, len(data.rstrip(blank)))
         data = data[: last_line.end()] if last_line else data
-        lines = data[-PIECE_BYTES // 16 :].splitlines(keepends=True)
-        lines = lines[len(data) > PIECE_BYTES // 16 :][-FOOT_ROWS:]
+        lines = data[-_FOOT_BYTES:].splitlines(keepends=True)
+        lines = lines[len(data) > _FOOT_BYTES :][-FOOT_ROWS:]
         # A line with an odd number of quotes may be the middle of a cell.
         lines = lines[max((k + 1 for k, x in enumerate(lines) if x.count(b'"') % 2), default=0) :]
         rows = [next(records(line.decode(), self._delimiter))[1] for line in lines]

@@ -30,7 +30,7 @@ _TOTAL = (
     r"(?: ?[:：(].*| [a-zé]+)?"
 )
 _SUMMARY = re.compile(rf"{_TOTAL}|(?i:average|mean|median|平均值?):?")
-_REMARK = re.compile(r"[*#`(†]|.*[:：]|\S+ \S+ \S")
+_REMARK = re.compile(r"[*#`(†]|.*[:：]|(\S+ ){4}")  # a marker, a colon, or a sentence
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,8 @@ def footer_length(
 
 
 def _is_summary(cells: list[str]) -> bool:
-    return bool(_SUMMARY.fullmatch(cells[0])) and all(map(is_number, cells[1:]))
+    words = [cell for cell in cells[1:] if any(map(str.isalpha, cell)) and not is_number(cell)]
+    return bool(_SUMMARY.fullmatch(cells[0])) and not words
 
 
 def _is_footnote(row: Row, layout: Layout) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fitline.errors import InputError
 
 MAX_COLUMNS = 50_000
-MAX_ROW_BYTES = 16 * 2**20
+MAX_ROW_BYTES = 4 * 2**20
 MAX_WORKBOOK_BYTES = 2**30  # unpacked; a sheet is held in memory
-MAX_SHEET_CELLS = 50_000_000
+MAX_SHEET_CELLS = 20_000_000
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

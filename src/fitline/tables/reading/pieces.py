@@ -58,8 +58,10 @@ def open_text(path: str, encoding: str) -> Iterator[Callable[[int], tuple[bytes,
         if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
             stream = io.TextIOWrapper(stream, encoding, newline="")
 
+        mark = codecs.BOM_UTF8
+
         def read(n_bytes: int) -> tuple[bytes, float]:
-            first = file.tell() == 0 or stream is not file
+            nonlocal mark
             try:
                 block = stream.read(n_bytes) + stream.readline(n_bytes // 16)
                 block = block.encode() if isinstance(block, str) else block
@@ -67,7 +69,8 @@ def open_text(path: str, encoding: str) -> Iterator[Callable[[int], tuple[bytes,
                 raise encoding_error(encoding) from None
             except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
                 raise InputError(f"The file is damaged or cut short: {error}.") from None
-            return block.removeprefix(codecs.BOM_UTF8) if first else block, file.tell() / size
+            block, mark = block.removeprefix(mark), b""
+            return block, file.tell() / size
 
         yield read
 
@@ -92,13 +95,12 @@ def count_lines(data: bytes) -> int:
     return int(count)
 
 
-def pieces(path: str, encoding: str, delimiter: str, skip_lines: int) -> Iterator[Piece]:
-    """Yield the file below its first lines. The last piece is never a scrap, unless it is alone."""
+def pieces(path: str, encoding: str, delimiter: str, skip_bytes: int) -> Iterator[Piece]:
+    """Yield the file below its first bytes. The last piece is never a scrap, unless it is alone."""
     with open_text(path, encoding) as read:
-        data, share = read(PIECE_BYTES)
-        above = re.compile(rb"(?:[^\r\n]*+(?:\r\n?|\n|\Z)){%d}" % skip_lines).match(data)
-        assert above is not None
-        data, line = data[above.end() :], skip_lines + 1
+        data, share = read(skip_bytes + PIECE_BYTES)
+        line = count_lines(data[:skip_bytes]) + 1
+        data = data[skip_bytes:]
         while True:
             following, next_share = read(PIECE_BYTES)
             if len(following) < PIECE_BYTES:

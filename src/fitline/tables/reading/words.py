@@ -1,12 +1,12 @@
 """A column of text as its distinct cells, and what those say about its kind."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from fitline.linalg.arrays import Array
@@ -23,6 +23,7 @@ MISSING = (
 DASHES = ("-", "--", "---", "–", "—", "?", ".", "..", "...", "na", "n.a.", "N.A.", "Null")
 BOOLEANS = {"true": True, "false": False}
 
+_MISSING_CELLS = arrow.strings(MISSING)
 _PADDING = " \t\r\n\0\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _MANY = 20  # more distinct amounts than this are measurements, not the names of groups
 
@@ -59,37 +60,53 @@ class Words:
         counts = np.bincount(self.codes + 1)[1 : SAMPLE + 1]
         return dict(zip(self.distinct[:SAMPLE].to_pylist(), counts.tolist(), strict=True))
 
+    def are_numbers(self) -> bool:
+        """Whether every cell is a number without a unit."""
+        amounts = map(parse_amount, self.distinct.to_pylist())
+        return all(amount and not amount.unit for amount in amounts)
 
-def kind_of(sample: dict[str, int], strict: bool = False) -> str:
+
+def without_missing(text: Cells) -> Cells:
+    """Return the cells trimmed, with nulls for the spellings of missing."""
+    text = pc.ascii_trim_whitespace(text)
+    absent = pc.is_in(text, value_set=_MISSING_CELLS)
+    return pc.if_else(absent, pa.nulls(1, pa.string())[0], text) if absent.true_count else text
+
+
+def starts_with_numbers(text: Cells) -> bool:
+    """Spot the usual column of numbers, without the search for its distinct cells."""
+    start = without_missing(text[:SAMPLE])
+    try:
+        start.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return len(start.unique()) > _MANY or (len(text) <= SAMPLE and not start.null_count)
+
+
+def kind_of(sample: dict[str, int]) -> str:
     """Return "numbers", "dates", "times", "booleans" or "labels".
 
     A column that is mostly numbers is numbers, so that its stray words are found and refused.
-    With `strict`, it must be nothing else.
     """
 
     def prevail(words: Sequence[str]) -> bool:
-        if strict:
-            return len(words) == len(sample)
         rows = sum(sample[word] for word in words)
         return 2 * len(words) > len(sample) or 2 * rows > sum(sample.values())
 
     if all(word.lower() in BOOLEANS for word in sample):
         return "booleans"
-    amounts = {word: amount for word in sample if (amount := parse_amount(word))}
-    if prevail(_quantities(amounts, strict)):
+    if prevail(_quantities({word: amount for word in sample if (amount := parse_amount(word))})):
         return "numbers"
     dated = {word: fields for word in sample if (fields := parse_date(word))}
-    if not strict and prevail(list(dated)):
+    if prevail(list(dated)):
         return "dates" if any("year" in fields for fields in dated.values()) else "times"
     return "labels"
 
 
-def _quantities(amounts: dict[str, Amount], strict: bool) -> list[str]:
+def _quantities(amounts: dict[str, Amount]) -> list[str]:
     """Return the cells that are quantities. A few like "1 year" and "2 years" are labels."""
-    units = Counter(amount.unit for amount in amounts.values())
-    if strict:
-        return [word for word, amount in amounts.items() if not amount.unit]
-    if len(units) == 1 or (len(amounts) > _MANY and len(amounts) > 4 * len(units)):
+    units = {amount.unit for amount in amounts.values()}
+    if len(units) == 1 or len(amounts) > max(_MANY, 4 * len(units)):
         return list(amounts)
     plain = {unit for unit in units if unit in ("", "%", *MAGNITUDES) or is_currency(unit)}
     return [word for word, amount in amounts.items() if amount.unit in plain]

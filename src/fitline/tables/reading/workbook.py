@@ -1,7 +1,10 @@
 """Spreadsheets. A sheet is held in memory, as the text that its cells stand for."""
 
+import fnmatch
+import re
 import zipfile
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -67,30 +70,47 @@ def _as_text(cell: Any, mark: str) -> str:
 
 def _read_sheet(path: str, wanted: str | int | None, note: Note) -> list[list[Any]]:
     try:
-        _check_unpacked_size(path)
+        if zipfile.is_zipfile(path):
+            _check_size(path)
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet = _choose_sheet(book, wanted, note)
-            if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_SHEET_CELLS:
-                raise InputError(
-                    f"The sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells. "
-                    "Clear any stray cell far from the table, or save it as CSV."
-                )
-            return sheet.to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile) as error:
+            return _choose_sheet(book, wanted, note).to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"The file is not a workbook that can be read ({error}). If it is a zip archive, "
             "unpack it; if it has a password, remove that."
         ) from None
 
 
-def _check_unpacked_size(path: str) -> None:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                raise InputError(
-                    f"The workbook unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 30} "
-                    "GB. Save the sheet as CSV, which has no limit."
-                )
+def _check_size(path: str) -> None:
+    """Refuse what would fill the memory. A sheet loads as a full rectangle, however empty."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
+            raise InputError(
+                f"The workbook unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 30} GB. "
+                "Save the sheet as CSV, which has no limit."
+            )
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                start = sheet.read(4096)
+                declared = re.findall(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', start)
+                # The declared size counts cells that are merely formatted, so look for values.
+                if not declared or _area(declared) > MAX_SHEET_CELLS:
+                    cells = re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', start + sheet.read())
+                    if _area(cell.groups() for cell in cells) > MAX_SHEET_CELLS:
+                        raise InputError(
+                            f"A sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells. "
+                            "Clear any stray cell far from the table, or save it as CSV."
+                        )
+
+
+def _area(references: Iterable[Sequence[bytes]]) -> int:
+    """Return the size of the rectangle from A1 that holds cells such as (b"AB", b"12")."""
+    columns, height = set(), 0
+    for letters, row in references:
+        columns.add(letters)
+        height = max(height, int(row))
+    last = max(columns, key=lambda letters: (len(letters), letters), default=b"")
+    return height * sum((letter - ord("A") + 1) * 26**k for k, letter in enumerate(last[::-1]))
 
 
 def _choose_sheet(book: Any, wanted: str | int | None, note: Note) -> Any:

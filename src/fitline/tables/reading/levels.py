@@ -1,0 +1,48 @@
+"""Watches a column of labels for signs that its levels are not what the user meant."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from fitline.tables.reading import arrow
+from fitline.tables.reading.arrow import Cells
+from fitline.tables.reading.parts import BadCellError, Note, quoted
+from fitline.tables.reading.words import Words, kind_of
+from fitline.text import listing
+
+_MOST_COMPARED = 1_000  # past this many levels, a column is free text or an identifier
+_FEW, _MANY = 5, 50
+
+
+class LevelWatch:
+    def __init__(self, note: Note) -> None:
+        self._note = note
+        self._seen: dict[str, str] = {}  # each level, under a key that ignores its style
+
+    def check_not_numbers(self, words: Words) -> None:
+        """Refuse a column that opened with a long run of some word, and turns out to be numbers."""
+        if 0 < len(self._seen) < _FEW and len(words.distinct) > _MANY:
+            sample = words.sample()
+            if kind_of(sample) != "labels":
+                raise BadCellError(
+                    next(reversed(sample)),
+                    f"is one of many values below {listing(list(self._seen.values()))}. "
+                    "Correct those words, or leave their cells empty",
+                )
+
+    def observe(self, levels: Sequence[str], text: Cells) -> None:
+        if len(self._seen) >= _MOST_COMPARED:
+            return
+        # Namibia and North America.
+        are_codes = all(len(level) == 2 and level.isupper() for level in levels)
+        if levels and are_codes and "NA" not in levels and arrow.matches(text, "NA").any():
+            self._note("has 'NA', which was read as missing. If it is a code, rename it.")
+        alike = []
+        for level in levels[:_MOST_COMPARED]:
+            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+            if self._seen.setdefault(key, level) != level:
+                alike.append((self._seen[key], level))
+        for first, second in alike[:1]:
+            self._note(
+                f"has both {quoted(first)} and {quoted(second)}, which were kept apart. "
+                "If they are one thing, spell them alike."
+            )

@@ -1,0 +1,163 @@
+"""What the cells of a text file mean."""
+
+from datetime import date
+
+import pytest
+
+from fitline import InputError
+
+DAY = (date(2024, 1, 31) - date(1970, 1, 1)).days
+
+
+@pytest.fixture
+def column(read_text):
+    def read(cells, expect=None, delimiter="\t", **options):
+        text = "".join(f'"{cell}"{delimiter}row\n' for cell in ["x", *cells])
+        table = read_text(text, ["x"], {"x": expect}, **options)
+        return table["x"], table.notes
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1e3", "+2", ".5", "-7.", "1.234"], [1000, 2, 0.5, -7, 1.234]),
+        (["1,234", "1,234.5", "12,34,567"], [1234, 1234.5, 1234567]),
+        (["1.234", "1.234,5", "-0,125", "1,5E2"], [1234, 1234.5, -0.125, 150]),
+        (["1,234", "1,234,567"], [1234, 1234567]),
+        (["1,234", "2,5"], [1.234, 2.5]),
+        (["1 234,5", "2\u00a0000", "3'000"], [1234.5, 2000, 3000]),
+        (["(1,200.5)", "−3", "１２．５"], [-1200.5, -3, 12.5]),
+        (["1", "", "NA", "#DIV/0!", "-", "?", "NaN", "2"], [1, *[None] * 6, 2]),
+        (["TRUE", "false", "True", ""], [True, False, True, None]),
+        (["None", "-", "NA", "a"], ["None", "-", None, "a"]),
+        (["1st", "2nd", "3rd", "4th"], ["1st", "2nd", "3rd", "4th"]),
+        (["1 year", "2 years", "10+ years"], ["1 year", "2 years", "10+ years"]),
+        (["1.2.3", "1.10.12"], ["1.2.3", "1.10.12"]),
+        (["18-24", "25-34"], ["18-24", "25-34"]),
+        (["Sa\u0303o", "São "], ["São", "São"]),
+    ],
+)
+def test_cells_that_need_no_remark(column, cells, values):
+    assert column(cells) == (values, "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "note"),
+    [
+        (["12.5%", "-50 %", "0"], [0.125, -0.5, 0], "percentages"),
+        (["$1,200.50", "-$3", "($4)", "5"], [1200.5, -3, -4, 5], "'$'"),
+        (["1.200,50 €", "3 €"], [1200.5, 3], "'€'"),
+        (["36 months", "60 months"], [36, 60], "'months'"),
+        (["50 m2", "7.5 m2"], [50, 7.5], "'m2'"),
+        (["2024-01-31", "2024-01-31 06:00:00"], [DAY, DAY + 0.25], "dates"),
+        (["2024-01-31T08:00:00+02:00", "2024-01-31T12:00Z"], [DAY + 0.25, DAY + 0.5], "dates"),
+        (["01/02/2024", "31/01/2024"], [DAY + 1, DAY], "dates"),
+        (["2/1/24", "1/31/24 6:00 PM"], [DAY + 1, DAY + 0.75], "dates"),
+        (["01.02.2024", "2024/1/31", "2024年1月31日"], [DAY + 1, DAY, DAY], "dates"),
+        (
+            ["31 Jan 2024", "January 31, 2024", "31-JAN-24", "Feb 2024"],
+            [DAY] * 3 + [DAY + 1],
+            "dates",
+        ),
+        (["2024-02", "2024-01"], [DAY + 1, DAY - 30], "dates"),
+        (["06:00", "12:00:00"], [0.25, 0.5], "times"),
+        (["Oslo", "oslo"], ["Oslo", "oslo"], "kept apart"),
+        (["NO", "NA", "ZA"], ["NO", None, "ZA"], "read as missing"),
+    ],
+)
+def test_cells_that_are_read_with_a_note(column, cells, values, note):
+    found, notes = column(cells)
+    assert found == values
+    assert note in notes
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["three", "4", "5"], "line 2: 'three' is not a number"),
+        (["4", "None", "5"], "line 3: 'None'"),
+        (["7", "1,234"], "line 3: '1,234' is ambiguous.*--decimal"),
+        (["1.5", "2,5", "3.5"], "line 3: '2,5'.*--decimal"),
+        (["1", "-inf"], "line 3.*infinite"),
+        (["1", "1e999"], "line 3.*infinite"),
+        (["900", "10k", "800"], "line 3: '10k'.*in full"),
+        (["$10k", "$1.5M"], "line 2.*in full"),
+        (["5%", "6%", "0.07"], "line 4.*'%'"),
+        (["$5", "€6"], "line 3"),
+        ([f"{n} kg" for n in range(30)] + ["300 g"], "line 32: '300 g'"),
+        (["01/02/2024", "03/04/2024"], "line 2: '01/02/2024' is ambiguous.*year first"),
+        (["31/01/2024", "01/31/2024"], "line 3"),
+        (["2024-01-31", "2024-02-30"], "line 3.*calendar"),
+        (["2024-01-31", "soon", "2024-02-01"], "line 3: 'soon' is not a date"),
+    ],
+)
+def test_cells_that_are_refused_by_line(column, cells, message):
+    with pytest.raises(InputError, match=f"Column 'x', {message}"):
+        column(cells)
+
+
+def test_decimal_mark_comes_from_the_option_or_the_other_columns(column, read_text):
+    assert column(["1,234"], decimal=",")[0] == [1.234]
+    assert column(["1,234"], decimal=".")[0] == [1234]
+    assert read_text("x;y\n1.234;2,5\n")["x"] == [1234]
+    assert read_text("x;y\n1.234;2.5\n")["x"] == [1.234]
+    assert "1234" in read_text('x,y\n"1,234",2.5\n').notes
+    with pytest.raises(InputError, match="ambiguous"):
+        column(["1.234"], delimiter=";")
+
+
+def test_expected_kinds(column):
+    assert column([" 007", "1.50", "NA"], "labels")[0] == ["007", "1.50", None]
+    assert column(["0,5", "2"], "categories")[0] == [0.5, 2]
+    assert column(["1", "2", "3+"], "categories")[0] == ["1", "2", "3+"]
+    assert column(["true", "FALSE"], "numbers")[0] == [1, 0]
+    assert column(["2024-01-31"], "numbers")[0] == [DAY]
+    with pytest.raises(InputError, match="line 2: 'many'"):
+        column(["many"], "numbers")
+
+
+def test_unused_column_causes_no_error(read_text):
+    assert read_text("x,y\n1,1\n2,inf\n3,oops\n", ["x"]) == {"x": [1, 2, 3]}
+
+
+@pytest.mark.usefixtures("small_pieces")
+class TestLateInALargeFile:
+    @pytest.mark.parametrize(
+        ("early", "first", "late", "last"),
+        [
+            ("1", 1, "1.5", 1.5),
+            ("1", 1, "1,5", 1.5),
+            ("0,5", 0.5, "1.234,5", 1234.5),
+            ("1.5", 1.5, "1,234", 1234),
+            ("1", 1, "-", None),
+            ("", None, "Oslo", "Oslo"),
+            ("", None, "2.5", 2.5),
+            ("", None, "true", True),
+            ("A1", "A1", "7", "7"),
+        ],
+    )
+    def test_another_spelling(self, column, early, first, late, last):
+        values, _ = column([early] * 400 + [late] * 3 + [early] * 100)
+        assert values == [first] * 400 + [last] * 3 + [first] * 100
+
+    @pytest.mark.parametrize(
+        ("early", "late"),
+        [
+            ("1", "x"),
+            ("1", "1,234"),
+            ("1.5", "2,5"),
+            ("1,5", "2.5"),
+            ("5%", "5"),
+            ("true", "maybe"),
+        ],
+    )
+    def test_a_cell_that_does_not_fit(self, column, early, late):
+        with pytest.raises(InputError, match=f"line 402: '{late}'"):
+            column([early] * 400 + [late] + [early] * 100)
+
+
+def test_numbers_below_a_long_run_of_one_word_make_no_categories(column):
+    with pytest.raises(InputError, match="below 'not measured in this year'"):
+        column(["not measured in this year"] * 300_000 + [str(k) for k in range(1000)])

@@ -1,0 +1,233 @@
+"""Workbooks, Parquet, several files, pipes and data frames."""
+
+import io
+import subprocess
+import sys
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import xlsxwriter
+from pyarrow import parquet
+
+from fitline import InputError
+from fitline.tables.reading import open_table, parts
+
+COLUMNS = {"x": [0.1 + 0.2, None, 3], "g": ["a", "NA", None], "flag": [True, None, False]}
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return path
+
+
+def test_workbook_with_a_title_and_totals(read, tmp_path):
+    rows = [
+        ["Sales"],
+        [],
+        ["g", "x", "day", "flag"],
+        ["a", 1.234, date(1970, 1, 11), True],
+        [],
+        [7, 1e-12, datetime(1970, 1, 2, 12), False],
+        ["b", " 5 ", None, None],
+        ["Total", 6.234],
+    ]
+    table = read(workbook(tmp_path / "a.xlsx", data=rows))
+    assert table == {
+        "g": ["a", "7", "b"],
+        "x": [1.234, 1e-12, 5],
+        "day": [10, 1.5, None],
+        "flag": [True, False, None],
+    }
+    assert table.places == ["row 4", "row 6", "row 7"]
+    assert "Row 8 was skipped" in table.notes
+
+
+def test_decimal_option_leaves_true_numbers_alone(read, tmp_path):
+    path = workbook(tmp_path / "a.xlsx", data=[["x"], [1.234], ["2,5"]])
+    assert read(path, decimal=",") == {"x": [1.234, 2.5]}
+    with pytest.raises(InputError, match=r"row 3.*--decimal"):
+        read(path)
+
+
+def test_choice_of_sheet(read, tmp_path):
+    path = workbook(
+        tmp_path / "a.xlsx", About=[["Hello"]], Old=[["x", "y"], [1, 2]], New=[["x", "y"], [3, 4]]
+    )
+    assert read(path)["x"] == [1]
+    assert "'Old' was read" in read(path).notes
+    assert read(path, sheet="new")["x"] == read(path, sheet="3")["x"] == [3]
+    with pytest.raises(InputError, match="The sheets are 'About', 'Old', 'New'"):
+        read(path, sheet="Newer")
+
+
+def test_stray_cell_in_the_far_corner_is_refused_before_the_sheet_is_loaded(read, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["x", 1, 2])
+        sheet.write(9_999, 9_999, "oops")
+    with pytest.raises(InputError, match="limit of 20,000,000 cells"):
+        read(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])
+def test_file_that_is_cut_short(read, tmp_path, name):
+    workbook(tmp_path / "a.xlsx", data=[["x"], [1]])
+    parquet.write_table(pa.table(COLUMNS), tmp_path / "a.parquet")
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-30])
+    with pytest.raises(InputError, match=name):
+        read(tmp_path / name)
+
+
+def test_parquet(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "CHUNK_CELLS", 1)
+    repeated = {name: values * 200 for name, values in COLUMNS.items()}
+    parquet.write_table(pa.table(repeated), tmp_path / "a.parquet", row_group_size=70)
+    table = read(tmp_path / "a.parquet")
+    assert table == repeated
+    assert table.places[-1] == "row 600"
+
+
+def test_files_may_differ_in_order_dialect_and_format(read, tmp_path):
+    (tmp_path / "1").write_text("x,g\n1,\n")
+    (tmp_path / "2").write_text("G;X;more\na;2,5;0\n")
+    parquet.write_table(pa.table({"g": [7], "x": [3]}), tmp_path / "3")
+    table = read(tmp_path / "*")
+    assert table == {"x": [1, 2.5, 3], "g": [None, "a", "7"]}
+    assert table.places[1] == f"line 2 of {str(tmp_path / '2')!r}"
+    assert "'more'" in table.notes
+
+    with open_table(tmp_path / "[12]") as rows:
+        cells = [batch.cells.to_pydict() for batch in rows.batches(["x"], raw=True)]
+    assert cells == [{"x": ["1"], "g": [""]}, {"x": ["2,5"], "g": ["a"]}]
+
+
+@pytest.mark.parametrize(("text", "message"), [("x\nword\n", "line 2"), ("y\n1\n", "no column")])
+def test_error_names_the_file_among_several(read, tmp_path, text, message):
+    (tmp_path / "a.csv").write_text("x\n1\n")
+    (tmp_path / "b.csv").write_text(text)
+    with pytest.raises(InputError, match=rf"b\.csv.*{message}"):
+        read(tmp_path / "*.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.csv", "no file"), ("*.csv", "No file matches"), ("", "folder")]
+)
+def test_missing_file(read, tmp_path, name, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / name)
+
+
+def test_standard_input_leaves_nothing_behind(read, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"x\n1\n2\n")))
+    assert read("-") == {"x": [1, 2]}
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.usefixtures("small_pieces")
+def test_progress_rises_to_the_size_of_the_file(tmp_path):
+    size = (tmp_path / "a.csv").write_text("x\n" + "1\n" * 999)
+    calls = []
+    with open_table(tmp_path / "a.csv", progress=lambda *call: calls.append(call)) as table:
+        assert len(list(table.batches(["x"]))) == len(calls) > 1
+    assert calls == sorted(calls)
+    assert calls[-1] == (size, size)
+
+
+def test_reading_a_file_does_not_import_pandas(tmp_path):
+    (tmp_path / "a.csv").write_text("x;g;d;b\n1,5;é;2024-01-31;true\n;;;\n$2;NA;;\n", "utf-8")
+    program = (
+        "import sys; from fitline.tables.reading import open_table\n"
+        "with open_table(sys.argv[1]) as t: list(t.batches(t.names, raw=True))\n"
+        "print('pandas' in sys.modules)"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.csv"]).strip()
+        == b"False"
+    )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        dict,
+        pd.DataFrame,
+        lambda c: pd.DataFrame(c).convert_dtypes(),
+        pl.DataFrame,
+        pl.LazyFrame,
+        pa.table,
+        pa.record_batch,
+    ],
+)
+def test_frames_agree(read, make):
+    assert read(make(COLUMNS)) == COLUMNS
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"g": pd.Categorical(["hi", None], ["lo", "hi"])}),
+        pl.DataFrame({"g": ["hi", None]}, {"g": pl.Enum(["lo", "hi"])}),
+        pa.table({"g": pa.DictionaryArray.from_arrays([1, None], ["lo", "hi"], ordered=True)}),
+    ],
+)
+def test_declared_levels_keep_their_order(frame):
+    [batch] = open_table(frame).batches(["g"])
+    column = batch.columns["g"]
+    assert (column.levels, column.codes.tolist(), column.declared) == (("lo", "hi"), [1, -1], True)
+
+
+def test_float_column_is_not_copied():
+    frame = pd.DataFrame({"x": np.arange(5.0)})
+    [batch] = open_table(frame).batches(["x"])
+    assert np.shares_memory(batch.columns["x"].values, frame["x"].to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        (pd.to_datetime(["1970-01-02 12:00", None]), [1.5, None]),
+        (pd.to_timedelta(["36h"]), [1.5]),
+        ([date(1970, 1, 3)], [2]),
+        ([Decimal("0.3")], [0.3]),
+        (np.array([1, 2], np.float16), [1, 2]),
+        (np.ma.array([1, 2], mask=[0, 1]), [1, None]),
+        (pd.Series([1, "2.5", None], dtype=object), [1, 2.5, None]),
+        (pd.Series([0, 1.5], dtype="Sparse[float]"), [0, 1.5]),
+        (pd.Series(pd.period_range("1970-01", periods=2, freq="M")), [0, 31]),
+        (["0150", "0151"], ["0150", "0151"]),
+        (pd.cut([1], [0, 2]), ["(0, 2]"]),
+        (pl.Series(["a", "b"], dtype=pl.Categorical), ["a", "b"]),
+    ],
+)
+def test_column_types(read, column, values):
+    assert read({"x": column})["x"] == values
+
+
+def test_large_whole_numbers_stay_apart_as_labels(read):
+    ids = [2**60, 2**60 + 1]
+    assert read(pd.DataFrame({"id": ids}), expect={"id": "labels"})["id"] == ids
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pd.DataFrame({"x": [1, 2, "n.k."]}), "'x', row 2: 'n.k.'"),
+        ({"x": [1, np.inf]}, "'x', row 1.*infinite"),
+        ({"x": [[1], [2]]}, "neither numbers nor labels"),
+        ({"x": [1, 2], "y": [1]}, "'y' has 1 rows"),
+        (np.zeros((2, 2)), "estimator"),
+    ],
+)
+def test_bad_frame(read, data, message):
+    with pytest.raises(InputError, match=message):
+        read(data)
