@@ -45,6 +45,7 @@ class DelimitedFile:
         above = text.encode().splitlines(keepends=True)[: lines[self._layout.start]]
         self._skip_bytes = sum(map(len, above))
         self._spaced_quotes = self._delimiter != " " and f'{self._delimiter} "' in text
+        self._has_gaps = False  # looking for missing values takes a tenth of the parser's time
         self.header: Sequence[str] = self._layout.header
         likely = likely_decimal(rows[self._layout.start :])
         if likely == self._delimiter:
@@ -143,13 +144,14 @@ class DelimitedFile:
         convert = csv.ConvertOptions(
             column_types=types,
             include_columns=list(types),
-            null_values=MISSING,
+            null_values=MISSING if self._has_gaps else [],
             decimal_point=mark,
             check_utf8=False,
         )
         try:
             table = self._read(data, convert)
         except pa.ArrowInvalid:
+            self._has_gaps = True
             return None
         columns = {k: arrow.whole(table[str(kept[k])]) for k in request.positions}
         return columns if columns and not _may_have_blank_rows(columns) else None
