@@ -1,0 +1,206 @@
+"""How well a classifier does. Each picture also takes plain `(y, predictions)`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.special import ndtri
+
+from fitline import metrics
+from fitline.errors import InputError
+from fitline.inference.display import count
+from fitline.linalg.arrays import Array
+from fitline.metrics.classification import confusion_of
+from fitline.metrics.tallies import ratio
+from fitline.plot import style
+from fitline.plot.scene import is_model, is_table_model, scene_of
+
+# A curve is thinned until its steps are about this long, as a share of the axes: under a pixel.
+STEP = 1 / 1000
+MOST_NUMBERED_CLASSES = 12
+MOST_NAMED_CLASSES = 25
+
+
+def confusion_matrix(
+    model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the counts by true and predicted class, shaded by their share of the true class.
+
+    Plain predictions are labels here, not probabilities.
+
+    >>> ax = confusion_matrix(["a", "a", "b"], ["a", "b", "b"])
+    >>> [text.get_text() for text in ax.texts]
+    ['1', '1', '0', '1']
+    """
+    if not is_model(model):
+        if X is None or y is not None:
+            raise InputError("Pass a fitted model and its data, or the true and predicted labels.")
+        confusion = confusion_of(model, X, sample_weight)
+        classes = confusion.classes
+        return draw_confusion(confusion.arranged(classes, classes), classes, None, ax=ax)
+    if is_table_model(model) and model.summary.classes and y is None and sample_weight is None:
+        summary = model.summary  # its counts are of all the rows, where a scene has a sample
+        found = (summary.test_metrics or summary.metrics) if X is None else model.evaluate(X)
+        held_out = found is summary.test_metrics
+        return draw_confusion(found["confusion"], summary.classes, summary.target, held_out, ax)
+    scene = scene_of("logistic", model, X, y, sample_weight)
+    fitted, eta = scene.model()
+    counts = metrics.confusion_matrix(
+        scene.y,
+        fitted.decisions(eta),
+        labels=range(len(scene.classes)),
+        sample_weight=scene.weights,
+    )
+    return draw_confusion(counts, scene.classes, scene.target, ax=ax)
+
+
+def draw_confusion(
+    table: Any,
+    classes: Sequence[Any],
+    target: str | None,
+    held_out: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    counts = np.asarray(table, dtype=float)
+    shares = ratio(counts, counts.sum(axis=1, keepdims=True), fill=0.0)
+    ax = style.axes_or_new(ax)
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    if len(classes) <= MOST_NUMBERED_CLASSES:
+        cells = {place: count(value) for place, value in np.ndenumerate(counts)}
+        size = min(12, 400 / len(classes) / max(map(len, cells.values())))
+        for (row, column), cell in cells.items():
+            ink = "white" if shares[row, column] > 0.55 else "#222222"
+            ax.text(column, row, cell, ha="center", va="center", color=ink, fontsize=size)
+    else:
+        ax.figure.colorbar(image, ax=ax, label="share of the true class")
+    ticks = range(0, len(classes), -(-len(classes) // MOST_NAMED_CLASSES))
+    names = [style.short(classes[tick], 18) for tick in ticks]
+    text = style.literal() | {"fontsize": 10 if len(names) <= 10 else 7}
+    crowded = len(names) * max(map(len, names)) > 44
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    ax.set_xticks(ticks, names, **text, **slant)
+    ax.set_yticks(ticks, names, **text)
+    title, what = "Confusion matrix" + " (held-out rows)" * held_out, target or "class"
+    return style.finish(ax, title, f"predicted {what}", f"true {what}", grid=None)
+
+
+def roc_curve(
+    model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the true against the false positive rate; of more classes, each against the rest.
+
+    >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).get_legend().get_texts()[0].get_text()
+    '1 (AUC 0.750)'
+    """
+    scene = scene_of("logistic", model, X, y, sample_weight)
+    codes = [1] if len(scene.classes) == 2 else range(len(scene.classes))
+    codes = [code for code in codes if 0 < np.count_nonzero(scene.y == code) < len(scene.y)]
+    if not codes:
+        raise InputError("A ROC curve needs rows of at least two classes.")
+    ax = style.axes_or_new(ax)
+    ax.plot([0, 1], [0, 1], **style.GUIDE)
+    few, entries, areas = len(codes) <= len(style.PALETTE), [], []
+    for code, colour in zip(codes, style.colours(len(codes)), strict=True):
+        false, true, _ = metrics.roc_curve(
+            scene.y == code, scene.predicted[code], sample_weight=scene.weights
+        )
+        areas.append(np.trapezoid(true, false))
+        look = {"color": colour} if few else {"color": style.BLUE, "alpha": 0.3, "linewidth": 0.7}
+        (line,) = ax.plot(*_thinned(false, true), **look)
+        entries.append((line, f"{style.short(scene.classes[code], 20)} (AUC {areas[-1]:.3f})"))
+    if not few:
+        entries = [(line, f"{len(codes)} classes (AUC {min(areas):.3f} to {max(areas):.3f})")]
+    style.legend(ax, entries, loc="lower right")
+    return style.finish(ax, scene.title("ROC curve"), "false positive rate", "true positive rate")
+
+
+def precision_recall(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw precision, recall and F1 against the threshold, for `pos_label` or the second class.
+
+    >>> ax = precision_recall([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['precision', 'recall', 'F1']
+    """
+    scene = scene_of("logistic", model, X, y, sample_weight)
+    code = scene.class_code(pos_label)
+    precision, recall, thresholds = metrics.precision_recall_curve(
+        scene.y == code, scene.predicted[code], sample_weight=scene.weights
+    )
+    f1 = ratio(2 * precision * recall, precision + recall, fill=0.0)
+    ax = style.axes_or_new(ax)
+    entries = []
+    rates = {"precision": precision, "recall": recall, "F1": f1}
+    for (name, rate), colour in zip(rates.items(), style.PALETTE, strict=False):
+        (line,) = ax.plot(*_thinned(thresholds, rate[:-1]), color=colour, drawstyle="steps-pre")
+        entries.append((line, name))
+    if scene.fitted is not None and len(scene.classes) == 2 and code == 1:
+        entries.append((ax.axvline(scene.fitted.threshold, **style.GUIDE), "threshold in use"))
+    ax.set_ylim(-0.03, 1.03)
+    style.legend(ax, entries, loc="lower left")
+    measure = "score" if scene.fitted is None else "probability"
+    label = f"threshold on the {measure} of {style.short(scene.classes[code], 20)}"
+    return style.finish(ax, scene.title("Precision and recall"), label, "rate")
+
+
+def calibration(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    pos_label: Any = None,
+    bins: int = 10,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw how often an outcome came true against its probability, in groups of equal size.
+
+    The outcome is `pos_label`; by default the second of two classes, or of more the likeliest.
+    Bars are Wilson's 95% intervals.
+
+    >>> calibration(["no", "no", "yes", "yes"], [0.1, 0.4, 0.35, 0.8]).get_xlabel()
+    'predicted probability of yes'
+    """
+    scene = scene_of("logistic", model, X, y, sample_weight)
+    if scene.predicted.min() < 0 or scene.predicted.max() > 1:
+        raise InputError("Calibration needs probabilities from 0 to 1, not scores.")
+    if not isinstance(bins, (int, np.integer)) or bins < 2:
+        raise InputError(f"bins must be a whole number, 2 or more, not {bins!r}.")
+    if pos_label is None and len(scene.classes) > 2:
+        outcome, chance = "the likeliest class", scene.predicted.max(axis=0)
+        happened = scene.y == scene.predicted.argmax(axis=0)
+    else:
+        code = scene.class_code(pos_label)
+        outcome, chance = style.short(scene.classes[code], 20), scene.predicted[code]
+        happened = scene.y == code
+    expected, observed, sizes = style.groups(chance, happened, scene.weights, bins)
+    low, high = _wilson(observed, sizes)
+    ax = style.axes_or_new(ax)
+    top = min(1.0, 1.1 * max(expected.max(), high.max()))  # a rare class fills the picture too
+    ax.plot([0, top], [0, top], **style.GUIDE)
+    ax.plot(expected, observed, "o-", color=style.BLUE, markersize=5, linewidth=1.2)
+    ax.vlines(expected, low, high, color=style.BLUE, alpha=0.45, linewidth=1.2)
+    title = scene.title("Calibration")
+    return style.finish(ax, title, f"predicted probability of {outcome}", "observed share")
+
+
+def _wilson(share: Array, size: Array) -> tuple[Array, Array]:
+    pull = ndtri(0.975) ** 2 / size
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - margin) / (1 + pull), (share + pull / 2 + margin) / (1 + pull)
+
+
+def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
+    """Return the points of a curve less those in the middle of a stretch shorter than STEP."""
+    travelled = np.cumsum(np.abs(np.diff(x)) / (np.ptp(x) or 1) + np.abs(np.diff(y)))
+    crosses = np.diff(np.append(0, travelled) // STEP) > 0
+    kept = np.append(True, crosses) | np.append(crosses, True)
+    return x[kept], y[kept]

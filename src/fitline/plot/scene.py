@@ -1,0 +1,239 @@
+"""What a picture shows, gathered from an estimator, a table model or plain arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.fitting.fitted import Fitted
+from fitline.linalg.arrays import Array, to_host
+from fitline.linalg.matrix import as_matrix
+from fitline.metrics.labels import codes_in, positions, true_classes
+from fitline.metrics.rows import Piece, Rows
+from fitline.text import listing
+
+if TYPE_CHECKING:
+    from fitline.inference.intervals import Uncertainty
+    from fitline.inference.summary import Summary
+    from fitline.tables.preview import Preview
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Rows of non-zero weight, with what a model made of them."""
+
+    target: str
+    y: Array  # (n,) values, or codes into `classes`
+    predicted: Array  # (n,) values, or (classes, n) probabilities
+    weights: Array | None = None
+    classes: tuple[Any, ...] = ()
+    fitted: Fitted | None = None
+    eta: Array | None = None  # (K, n)
+    names: tuple[str, ...] = ()
+    X: Array | None = None  # where there are at most two columns, and no offset
+    uncertainty: Callable[[], Uncertainty | None] = lambda: None
+    held_out: bool = False
+
+    def title(self, subject: str) -> str:
+        return f"{subject} (held-out rows)" if self.held_out else subject
+
+    def model(self) -> tuple[Fitted, Array]:
+        """Return the fit and its scores."""
+        if self.fitted is None or self.eta is None:
+            raise InputError("This picture needs a fitted model, not only its predictions.")
+        return self.fitted, self.eta
+
+    def features(self, count: int) -> Array:
+        """Return X, which must have this many columns."""
+        self.model()
+        if len(self.names) != count:
+            raise InputError(
+                f"This picture is for a model of {count} column{'s' * (count > 1)}, and this one "
+                f"has {len(self.names):,}. Try predictions or calibration, which suit any number."
+            )
+        if self.X is None:
+            raise InputError("This picture cannot show a model with an offset.")
+        return self.X
+
+    def class_code(self, label: Any) -> int:
+        """Return the code of the positive class: `label`, or by default the second of two."""
+        if label is None and len(self.classes) == 2:
+            return 1
+        if (code := int(positions([label], self.classes)[0])) < 0:
+            raise InputError(f"Set pos_label to one of the classes: {listing(self.classes)}.")
+        return code
+
+
+def is_model(subject: Any) -> bool:
+    """Tell a model from an array. A data frame has attributes named after its columns."""
+    return hasattr(type(subject), "predict")
+
+
+def is_table_model(subject: Any) -> bool:
+    return is_model(subject) and hasattr(subject, "fitted")
+
+
+def fitted_of(model: Any) -> Fitted:
+    fitted = getattr(model, "fitted" if is_table_model(model) else "fitted_", model)
+    if not isinstance(fitted, Fitted):
+        raise InputError(
+            f"This picture needs a fitline model that has been fitted, not {type(model).__name__}"
+            + (" before its fit." if is_model(model) else ".")
+        )
+    return fitted
+
+
+def column_names(model: Any, X: Any = None) -> tuple[str, ...]:
+    """Return the names of a model's columns; x0, x1 and so on if they have none."""
+    if is_table_model(model):
+        return tuple(model.encoding.names)
+    if hasattr(model, "feature_names_in_"):
+        return tuple(map(str, model.feature_names_in_))
+    count = fitted_of(model).coef.shape[1]
+    return (_name(X, "x0"),) if count == 1 else tuple(f"x{k}" for k in range(count))
+
+
+def scene_of(kind: str, subject: Any, X: Any, y: Any, weights: Any) -> Scene:
+    """Return the scene that a picture's arguments describe. It must be of this kind of fit."""
+    if isinstance(subject, Scene):
+        return subject
+    if not is_model(subject):
+        if X is None or y is not None:
+            raise InputError("Pass a fitted model and its data, or the truth and the predictions.")
+        return _weighted_rows(_of_arrays(kind, subject, X, weights))
+    if (fitted := fitted_of(subject)).kind != kind:
+        raise InputError(f"This picture is for a {kind} model, and this one is {fitted.kind}.")
+    if is_table_model(subject):
+        if y is not None or weights is not None:
+            raise InputError("A model of fitline.fit finds its target and weights in the table.")
+        return scene_of_preview(subject.summary, fitted, _preview(subject, X))
+    if X is None or y is None:
+        raise InputError("An estimator keeps no rows. Pass X and y after it.")
+    return _weighted_rows(_of_estimator(subject, fitted, X, y, weights))
+
+
+def scene_of_preview(summary: Summary, fitted: Fitted, preview: Preview) -> Scene:
+    X, eta = preview.X, preview.eta
+    if X is not None and not np.allclose(fitted.scores(as_matrix(X)), eta, rtol=1e-6, atol=0):
+        X = None  # an offset moves each row off any line or plane
+    scene = Scene(
+        target=preview.target,
+        y=preview.y,
+        predicted=fitted.probabilities(eta) if summary.classes else eta[0],
+        weights=preview.weights,
+        classes=summary.classes or (),
+        fitted=fitted,
+        eta=eta,
+        names=preview.names,
+        X=X,
+        uncertainty=lambda: summary.uncertainty,
+        held_out=preview.held_out,
+    )
+    return _weighted_rows(scene)
+
+
+def _preview(model: Any, data: Any) -> Preview:
+    if data is None:
+        if model.preview is None:
+            raise InputError("A model from a file keeps no rows. Pass a table after it.")
+        return model.preview
+    from fitline.tables.opening import opened
+    from fitline.tables.reading import ReadOptions
+    from fitline.tables.sampling import preview_of
+    from fitline.tables.scan import rescan
+
+    with opened(data, ReadOptions()) as table:
+        scanned = rescan(table, model.encoding)
+        return preview_of(scanned.encoder.encoding, model.fitted, scanned.rows, held_out=False)
+
+
+def _name(values: Any, default: str) -> str:
+    if hasattr(values, "dask") and not hasattr(values, "index"):
+        return default  # a Dask array's name is a hash
+    columns = list(getattr(values, "columns", ()))
+    name = columns[0] if len(columns) == 1 else getattr(values, "name", None)
+    return name if isinstance(name, str) and name else default
+
+
+def _on_host(values: Any) -> Any:
+    return to_host(values.compute() if hasattr(type(values), "compute") else values)
+
+
+def _rows(y: Any, predicted: Any, weights: Any) -> tuple[Rows, Array, Array | None]:
+    """Return the checked arguments, and the predictions and weights as numbers."""
+    rows = Rows(_on_host(y), _on_host(predicted), _on_host(weights), "the predictions")
+    if rows.truth.ndim > 1:
+        raise InputError("A picture shows one target. Fit or pass the targets one at a time.")
+    rows.fold(lambda *_: None)  # refuses bad weights
+    checked = None if weights is None else rows.arrays["sample_weight"].astype(float)
+    return rows, Piece(rows.name, rows.predicted).numbers(), checked
+
+
+def _truth(rows: Rows, classes: Sequence[Any]) -> Array:
+    piece = Piece("y", rows.truth)
+    return codes_in(classes, piece) if classes else piece.numbers()
+
+
+def _of_arrays(kind: str, y: Any, predictions: Any, weights: Any) -> Scene:
+    rows, predicted, weights = _rows(y, predictions, weights)
+    classes: tuple[Any, ...] = ()
+    if kind == "linear":
+        rows.require_flat(rows.name)
+    else:
+        classes = tuple(true_classes(rows))
+        predicted = np.stack([1 - predicted, predicted]) if predicted.ndim == 1 else predicted.T
+        if len(predicted) != len(classes):
+            raise InputError(
+                f"The scores are for {len(predicted)} classes, but y has {listing(classes)}."
+            )
+    return Scene(_name(y, "y"), _truth(rows, classes), predicted, weights, classes)
+
+
+def _of_estimator(model: Any, fitted: Fitted, X: Any, y: Any, weights: Any) -> Scene:
+    classes = tuple(model.classes_.tolist()) if fitted.n_classes else ()
+    scores = model.decision_function(X) if classes else model.predict(X)
+    rows, eta, checked_weights = _rows(y, scores, weights)
+    if not classes:
+        rows.require_flat(rows.name)
+    eta, names, features = np.atleast_2d(eta.T), column_names(model, X), None
+    if len(names) <= 2:
+        features = X.toarray() if hasattr(X, "tocsr") else _on_host(X)
+        features = np.asarray(features, dtype=float).reshape(rows.n_rows, -1)
+    return Scene(
+        target=_name(y, "y"),
+        y=_truth(rows, classes),
+        predicted=fitted.probabilities(eta) if classes else eta[0],
+        weights=checked_weights,
+        classes=classes,
+        fitted=fitted,
+        eta=eta,
+        names=names,
+        X=features,
+        uncertainty=partial(_uncertainty, model, X, y, weights),
+    )
+
+
+def _uncertainty(model: Any, X: Any, y: Any, weights: Any) -> Uncertainty | None:
+    with suppress(InputError):  # other rows than the training ones can be drawn, but give no band
+        return model.summary(X, y, sample_weight=weights).uncertainty
+    return None
+
+
+def _weighted_rows(scene: Scene) -> Scene:
+    if scene.weights is None or scene.weights.all():
+        return scene
+    kept = scene.weights > 0
+    return replace(
+        scene,
+        y=scene.y[kept],
+        predicted=scene.predicted[..., kept],
+        weights=scene.weights[kept],
+        eta=None if scene.eta is None else scene.eta[:, kept],
+        X=None if scene.X is None else scene.X[kept],
+    )

@@ -1,0 +1,188 @@
+"""The shape of a model among its rows: a line, a plane, the sigmoid, or regions."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+
+from fitline.errors import InputError
+from fitline.functions import sigmoid
+from fitline.inference.intervals import check_level, interval
+from fitline.linalg.arrays import Array
+from fitline.linalg.matrix import as_matrix
+from fitline.plot import style
+from fitline.plot.scene import Scene, scene_of
+
+# Points that have a colour or a depth each crowd a picture sooner than plain ones.
+MOST_MARKED_POINTS = 3_000
+
+
+def fitted_line(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    band: str | None = "confidence",
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the points of a model of one column, its line, and a band around the line.
+
+    `band` is "confidence", "prediction" or None. It is left out where the fit has no standard
+    errors, and for an estimator where these are not its training rows.
+
+    >>> from fitline import LinearRegression
+    >>> X, y = [[1], [2], [4], [6], [8]], [2, 5, 7, 8, 9]
+    >>> ax = fitted_line(LinearRegression().fit(X, y), X, y)
+    """
+    scene = scene_of("linear", model, X, y, sample_weight)
+    x = scene.features(1)[:, 0]
+    grid = style.span(x, 100)
+    line, limits = _curve(scene, grid, band, level)
+    ax = style.axes_or_new(ax)
+    style.cloud(ax, x, scene.y)
+    _draw_curve(ax, grid, line, limits, f"{100 * level:g}% {band} band")
+    return style.finish(ax, scene.title("Fitted line"), scene.names[0], scene.target)
+
+
+def fitted_plane(
+    model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the points of a model of two columns, and its plane. `ax` must be three-dimensional.
+
+    >>> from fitline import LinearRegression
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [1, 2, 4, 6]
+    >>> ax = fitted_plane(LinearRegression().fit(X, y), X, y)
+    """
+    scene = scene_of("linear", model, X, y, sample_weight)
+    features = scene.features(2)
+    if ax is not None and ax.name != "3d":
+        raise InputError("A plane needs 3D axes. Make them with add_subplot(projection='3d').")
+    space = style.axes_or_new(ax, projection="3d")
+    first, second, eta = _mesh(scene, 11, margin=0)
+    height = eta.reshape(first.shape)
+    space.plot_surface(first, second, height, color=style.GREY, alpha=0.15, shade=False)
+    space.plot_wireframe(first, second, height, color=style.GREY, linewidth=0.4)
+    rows, entries = style.sample(len(features), MOST_MARKED_POINTS), []
+    above, dots = scene.y[rows] >= scene.predicted[rows], style.dots(len(rows))
+    for side, colour, label in ((above, style.BLUE, "above"), (~above, style.RED, "below")):
+        place = *features[rows[side]].T, scene.y[rows[side]]
+        space.scatter(*place, color=colour, depthshade=False, **dots)
+        entries.append((_swatch(colour), f"{label} the plane"))
+    style.legend(space, entries, loc="upper left", framealpha=0)
+    # Seen from beside the direction of steepest rise, a plane shows both its tilt and its face.
+    rise = np.arctan2(height[-1, 0] - height[0, 0], height[0, -1] - height[0, 0])
+    space.view_init(elev=18, azim=90 * np.round((np.degrees(rise) + 65) / 90) + 40)
+    space.set_box_aspect((4, 4, 3), zoom=0.9)
+    space.locator_params(nbins=5)
+    space.set_zlabel(style.short(scene.target, 24), **style.literal())
+    names = (style.short(name, 24) for name in scene.names)
+    return style.finish(space, scene.title("Fitted plane"), *names)
+
+
+def sigmoid_curve(
+    model: Any = None,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a two-class model's probability, over its one column or else over its score.
+
+    The rows lie at 0 and 1, and dots give the share of the second class in groups of them.
+    Without a model, this is the sigmoid function itself.
+
+    >>> sigmoid_curve().get_ylabel()
+    '1 / (1 + exp(-z))'
+    """
+    if model is None:
+        ax, z = style.axes_or_new(ax), np.linspace(-8, 8, 201)
+        ax.plot(z, sigmoid(z), color=style.RED, linewidth=2)
+        ax.axhline(0.5, **style.GUIDE)
+        return style.finish(ax, "The sigmoid", "z", "1 / (1 + exp(-z))")
+    scene = scene_of("logistic", model, X, y, sample_weight)
+    fitted, eta = scene.model()
+    if len(scene.classes) > 2:
+        raise InputError("The sigmoid is for two classes. Try decision_regions or calibration.")
+    if scene.X is not None and len(scene.names) == 1:
+        x, name = scene.X[:, 0], scene.names[0]
+        grid = style.span(x, 200)
+        scores, limits = _curve(scene, grid, "confidence", level)
+    else:
+        x, name = eta[0], "score (log odds)"
+        scores, limits = (grid := style.span(x, 200)), None
+    ax = style.axes_or_new(ax)
+    rows = style.sample(len(x), MOST_MARKED_POINTS)
+    marks = style.dots(len(rows)) | {"s": 60, "linewidths": 0.8, "marker": "|"}
+    ax.scatter(x[rows], scene.y[rows], color=style.BLUE, **marks)
+    ax.axhline(fitted.threshold, **style.GUIDE)
+    centres, shares, _ = style.groups(x, scene.y, scene.weights, 10)
+    observed = ax.scatter(centres, shares, s=22, color=style.BLUE, zorder=3), "observed share"
+    _draw_curve(ax, grid, sigmoid(scores), limits, f"{100 * level:g}% confidence band", observed)
+    outcome = f"P({style.short(scene.target, 22)} = {style.short(scene.classes[1], 16)})"
+    return style.finish(ax, scene.title("Fitted probability"), name, outcome)
+
+
+def decision_regions(
+    model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Colour the plane of two columns by predicted class, and the points by their true class.
+
+    >>> from fitline import LogisticRegression
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["a", "a", "b", "c"]
+    >>> ax = decision_regions(LogisticRegression(C=10).fit(X, y), X, y)
+    """
+    scene = scene_of("logistic", model, X, y, sample_weight)
+    features = scene.features(2)
+    first, second, eta = _mesh(scene, 400, margin=0.05)
+    decisions = scene.model()[0].decisions(eta).reshape(first.shape)
+    colours = to_rgba_array(style.colours(len(scene.classes)))
+    ax = style.axes_or_new(ax)
+    extent = first[0, 0], first[0, -1], second[0, 0], second[-1, 0]
+    ax.imshow(colours[decisions], extent=extent, origin="lower", aspect="auto", alpha=0.18)
+    rows = style.sample(len(features), MOST_MARKED_POINTS)
+    dots = style.dots(len(rows)) | {"alpha": 0.85}
+    ax.scatter(*features[rows].T, color=colours[scene.y[rows]], **dots)
+    if len(scene.classes) <= 12:
+        labels = (style.short(label, 20) for label in scene.classes)
+        style.legend(ax, list(zip(map(_swatch, colours), labels, strict=True)))
+    title = scene.title(f"Decision regions of {style.short(scene.target, 20)}")
+    return style.finish(ax, title, scene.names[0], scene.names[1], grid=None)
+
+
+def _swatch(colour: Any) -> Line2D:
+    return Line2D([], [], color=colour, marker="o", markersize=5, linestyle="")
+
+
+def _mesh(scene: Scene, count: int, margin: float) -> tuple[Array, Array, Array]:
+    """Return a grid over the two columns, and the scores at its points."""
+    first, second = np.meshgrid(*(style.span(x, count, margin) for x in scene.features(2).T))
+    points = as_matrix(np.column_stack([first.ravel(), second.ravel()]))
+    return first, second, scene.model()[0].scores(points)
+
+
+def _curve(scene: Scene, grid: Array, band: str | None, level: float) -> tuple[Array, Array | None]:
+    """Return the score along one column, and the limits of its band if it can have one."""
+    check_level(level)
+    points = as_matrix(grid[:, None])
+    eta = scene.model()[0].scores(points)[0]
+    if band is None or (uncertainty := scene.uncertainty()) is None:
+        return eta, None
+    return eta, interval(uncertainty, points, eta, band, level)
+
+
+def _draw_curve(
+    ax: Axes, grid: Array, curve: Array, limits: Array | None, band: str, *others: tuple[Any, str]
+) -> None:
+    (line,) = ax.plot(grid, curve, color=style.RED, linewidth=2)
+    entries: list[tuple[Any, str]] = [(line, "fit"), *others]
+    if limits is not None:
+        shade = ax.fill_between(grid, *limits.T, color=style.RED, alpha=0.15, linewidth=0)
+        entries.insert(1, (shade, band))
+    corner = "upper left" if curve[-1] >= curve[0] else "upper right"
+    style.legend(ax, entries, loc=corner, bbox_to_anchor=(0, 0, 1, 0.93 if others else 1))

@@ -1,0 +1,145 @@
+"""What all pictures share: colours, axes, clouds of points, and users' text drawn as it is.
+
+Everything is set on the artists themselves, so matplotlib's global settings stay the user's.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.font_manager import fontManager
+
+from fitline.linalg.arrays import Array
+from fitline.text import printable, width
+
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31")
+BLUE, RED, GREY = PALETTE[0], PALETTE[1], "#7a7a7a"
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": "--"}
+SIZE = (5.6, 4.0)  # inches
+
+# More points than this hide each other, so they are counted in cells or sampled.
+MOST_POINTS = 10_000
+# More points than this go into a vector file as one image, which keeps the file small.
+MOST_VECTOR_POINTS = 400
+
+_CHINESE_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans SC",
+    "Source Han Sans SC",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Microsoft YaHei",
+    "SimHei",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "WenQuanYi Micro Hei",
+    "Arial Unicode MS",
+)
+
+
+def literal() -> dict[str, Any]:
+    """Return the text properties under which `$` is a dollar sign and Chinese has glyphs."""
+    # Only installed fonts may be listed: matplotlib logs every look-up of an absent one.
+    installed = {font.name for font in fontManager.ttflist}
+    fallback = [name for name in _CHINESE_FONTS if name in installed][:1]
+    families = [*mpl.rcParams["font.family"], *fallback]
+    return {"fontfamily": families, "parse_math": False, "usetex": False}
+
+
+def short(name: object, most: int = 36) -> str:
+    """Return a name on one line, cut in the middle if it is wider than `most` letters."""
+    whole = printable(name)
+    if width(whole) <= most:
+        return whole
+    kept = max(2, (most - 1) * len(whole) // width(whole))
+    return f"{whole[: kept - kept // 2]}…{whole[-(kept // 2) :]}"
+
+
+def axes_or_new(ax: Axes | None, **options: Any) -> Any:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot  # so that notebooks and pyplot.show() find the figure
+
+    return pyplot.figure(figsize=SIZE, layout="constrained").add_subplot(**options)
+
+
+def finish(ax: Axes, title: str, x: str, y: str, grid: Any = "both") -> Axes:
+    """Name the picture and its axes, and quieten the frame."""
+    text = literal()
+    ax.set_title(short(title, 58), loc="left", fontsize=11, **text)
+    ax.set_xlabel(short(x, 60), **text)
+    ax.set_ylabel(short(y, 44), **text)
+    if ax.name != "3d":
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.set_axisbelow(True)
+        if grid:
+            ax.grid(axis=grid, color="#e8e8e8", linewidth=0.7)
+    return ax
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **options: Any) -> None:
+    """Add a legend of (artist, label) pairs."""
+    if not entries:
+        return
+    handles = [handle for handle, _ in entries]
+    # Labels are set afterwards, since matplotlib hides those that begin with an underscore.
+    box = ax.legend(handles, ["-"] * len(handles), fontsize=8.5, edgecolor="none", **options)
+    text = literal()
+    for shown, (_, label) in zip(box.get_texts(), entries, strict=True):
+        shown.set(text=label, **text)
+
+
+def colours(count: int) -> list[Any]:
+    if count <= len(PALETTE):
+        return list(PALETTE[:count])
+    return list(mpl.colormaps["turbo"](np.linspace(0.05, 0.95, count)))
+
+
+def sample(n_rows: int, most: int = MOST_POINTS) -> Array:
+    """Return the rows to draw, in a seeded random order so that no class covers another."""
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False)
+
+
+def dots(count: int) -> dict[str, Any]:
+    """Return options for `scatter`: the more points, the smaller and fainter each is."""
+    crowding = max(1.0, count / 150) ** 0.35
+    return {
+        "s": 24 / crowding,
+        "alpha": max(0.3, 0.8 / crowding),
+        "linewidths": 0,
+        "rasterized": count > MOST_VECTOR_POINTS,
+    }
+
+
+def cloud(ax: Axes, x: Array, y: Array) -> None:
+    """Draw points, or for very many their density, in which a lone outlier still shows."""
+    if len(x) <= MOST_POINTS:
+        ax.scatter(x, y, color=BLUE, **dots(len(x)))
+        return
+    shades = LinearSegmentedColormap.from_list("density", ["#b9d8ea", BLUE, "#06304a"])
+    ax.hexbin(x, y, gridsize=90, bins="log", mincnt=1, cmap=shades, linewidths=0.1, rasterized=True)
+
+
+def span(values: Array, count: int, margin: float = 0.0) -> Array:
+    """Return evenly spaced values over the range of these, and a share of it beyond each end."""
+    low, high = float(values.min()), float(values.max())
+    extra = margin * (high - low) if high > low else 0.05 * abs(high) or 0.5
+    return np.linspace(low - extra, high + extra, count)
+
+
+def groups(x: Array, y: Array, weights: Array | None, most: int) -> tuple[Array, Array, Array]:
+    """Return the mean x, the mean y and the effective size of groups of rows with similar x.
+
+    Groups are about equally large, with ten rows or more; equal values of x stay together.
+    """
+    count = max(2, min(most, len(x) // 10))
+    edges = np.unique(np.quantile(x, np.linspace(0, 1, count + 1)[1:-1]))
+    group = np.searchsorted(edges, x)
+    weights = np.ones(len(x)) if weights is None else weights
+    totals = np.array([np.bincount(group, weights * term) for term in (1.0, x, y, weights)])
+    total, x_sum, y_sum, squares = totals[:, totals[0] > 0]
+    return x_sum / total, y_sum / total, total**2 / squares

@@ -1,0 +1,93 @@
+"""The coefficients, with their intervals."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fitline.errors import InputError
+from fitline.inference.display import marks
+from fitline.inference.summary import Summary, Term
+from fitline.plot import style
+from fitline.plot.scene import fitted_of, is_table_model
+
+
+def coefficients(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    most: int = 20,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each coefficient but the intercept, with its interval; hollow if that includes zero.
+
+    `model` may also be a Summary. Of more than `most` terms, those furthest from zero are shown:
+    in standard errors, if there are any. Aliased and separated terms have no estimate to draw.
+
+    >>> from fitline import LinearRegression
+    >>> X, y = [[1], [2], [4], [6], [8]], [2, 5, 7, 8, 9]
+    >>> ax = coefficients(LinearRegression().fit(X, y), X, y)
+    """
+    summary = _summary(model, X, y, sample_weight)
+    if not isinstance(most, (int, np.integer)) or most < 1:
+        raise InputError(f"most must be a whole number, 1 or more, not {most!r}.")
+    if not (terms := drawable_terms(summary)):
+        raise InputError("The model has no estimated coefficient besides the intercept.")
+    sizes = [abs(term.coef if term.se is None else term.statistic or 0) for term in terms]
+    shown = [terms[k] for k in np.sort(np.argsort(np.negative(sizes), kind="stable")[:most])]
+
+    ax = style.axes_or_new(ax)
+    ax.axvline(0, **style.GUIDE)
+    _draw_terms(ax, shown)
+    size = 10 if len(shown) <= 12 else 8
+    ax.set_yticks(range(len(shown)), list(map(_label, shown)), fontsize=size, **style.literal())
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.locator_params(axis="x", nbins=6)
+    tested = any(term.se is not None for term in shown)
+    title = "Coefficients"
+    if len(shown) < len(terms):
+        title = f"The {len(shown)} {'clearest' if tested else 'largest'} of {len(terms):,} terms"
+    unit = "log odds" if summary.classes else style.short(summary.target or "y", 16)
+    interval = f" ({100 * summary.level:g}% interval)" * tested
+    return style.finish(ax, title, f"change in {unit} per unit{interval}", "", grid="x")
+
+
+def drawable_terms(summary: Summary) -> list[Term]:
+    """Return the terms that have an estimate, those of one name together."""
+    terms = [
+        term
+        for term, mark in zip(summary.terms, marks(summary, summary.terms), strict=True)
+        if term.name != "Intercept" and not mark
+    ]
+    order = {name: k for k, name in enumerate(dict.fromkeys(term.name for term in terms))}
+    return sorted(terms, key=lambda term: order[term.name])
+
+
+def _summary(model: Any, X: Any, y: Any, sample_weight: Any) -> Summary:
+    if isinstance(model, Summary):
+        return model
+    if is_table_model(model):
+        return model.summary
+    fitted_of(model)
+    if X is None or y is None:
+        raise InputError("An estimator's intervals need its training rows. Pass X and y after it.")
+    return model.summary(X, y, sample_weight=sample_weight)
+
+
+def _draw_terms(ax: Axes, terms: list[Term]) -> None:
+    labels = list(dict.fromkeys(term.label for term in terms))
+    palette = style.PALETTE if len(labels) <= len(style.PALETTE) else [style.BLUE] * len(labels)
+    for row, term in enumerate(terms):
+        colour = fill = palette[labels.index(term.label)]
+        if term.ci_low is not None and term.ci_high is not None:
+            ax.hlines(row, term.ci_low, term.ci_high, color=colour, linewidth=1.6)
+            fill = "white" if term.ci_low <= 0 <= term.ci_high else colour
+        ax.plot(term.coef, row, "o", color=colour, markerfacecolor=fill, markersize=5.5)
+
+
+def _label(term: Term) -> str:
+    if term.label is None:
+        return style.short(term.name, 28)
+    return f"{style.short(term.name, 20)} · {style.short(term.label, 12)}"
