@@ -62,6 +62,9 @@ def test_cells_that_need_no_remark(column, cells, values):
             "dates",
         ),
         (["2024-02", "2024-01"], [DAY + 1, DAY - 30], "dates"),
+        (["2024 Feb", "2024 Q1", "Q2 2024"], [DAY + 1, DAY - 30, DAY + 61], "dates"),
+        (["0", "1", "2+"] * 3, ["0", "1", "2+"] * 3, "categories"),
+        (["100m", "200m", "mile"] * 3, ["100m", "200m", "mile"] * 3, "categories"),
         (["06:00", "12:00:00"], [0.25, 0.5], "times"),
         (["Oslo", "oslo"], ["Oslo", "oslo"], "kept apart"),
         (["NO", "NA", "ZA"], ["NO", None, "ZA"], "read as missing"),
@@ -77,6 +80,7 @@ def test_cells_that_are_read_with_a_note(column, cells, values, note):
     ("cells", "message"),
     [
         (["three", "4", "5"], "line 2: 'three' is not a number"),
+        (["1", "2", "<0.01"] * 3, "line 4: '<0.01'"),
         (["4", "None", "5"], "line 3: 'None'"),
         (["7", "1,234"], "line 3: '1,234' is ambiguous.*--decimal"),
         (["1.5", "2,5", "3.5"], "line 3: '2,5'.*--decimal"),

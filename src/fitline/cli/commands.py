@@ -126,6 +126,10 @@ def _check_outputs(outputs: Mapping[str, str], inputs: Sequence[str]) -> None:
                 raise InputError(f"--{option} {path!r} {use}. Choose another name.")
         if path == "-":
             raise InputError(f"--{option} needs the name of a file, not '-'.")
+        if option == "plot":
+            from fitline.plot.files import image_format
+
+            image_format(path)
         check_writable(path)
         taken[path] = f"is also the file of --{option}"
 

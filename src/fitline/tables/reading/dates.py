@@ -22,7 +22,7 @@ _NAME = (
 )
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
 _TIME = (
-    r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
+    r"(?P<hour>\d{1,3}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt|(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
 _DAYS = (
@@ -34,6 +34,9 @@ _DAYS = (
     rf"{_DAY}\.?[- /]?{_NAME}[- /,]*{_YEAR}",
     rf"{_NAME} {_DAY},? {_YEAR}",
     rf"{_NAME}[- ](?P<year>\d{{4}})",
+    rf"(?P<year>\d{{4}})[- ]{_NAME}",
+    r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
+    r"q(?P<quarter>[1-4])[- ](?P<year>\d{4})",
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _CLOCK = re.compile(_TIME, re.IGNORECASE)
@@ -96,9 +99,7 @@ class DateSpelling:
             if not self._day_first:
                 day, month = month, day
         else:
-            day = int(fields.get("day", 1))
-            name = fields.get("name", "").casefold()[:3]
-            month = _MONTHS.index(name) + 1 if name in _MONTHS else int(fields.get("month", 0))
+            day, month = int(fields.get("day", 1)), _month(fields)
         year = int(fields["year"])
         if len(fields["year"]) == 2:
             year += 1900 if year >= 69 else 2000  # the rule of POSIX
@@ -108,6 +109,12 @@ class DateSpelling:
             raise BadCellError(
                 word, "is not a day of the calendar, in this column's order of day and month"
             ) from None
+
+
+def _month(fields: dict[str, str]) -> int:
+    if "name" in fields:
+        return _MONTHS.index(fields["name"].casefold()[:3]) + 1
+    return 3 * int(fields["quarter"]) - 2 if "quarter" in fields else int(fields["month"])
 
 
 def _time_of_day(fields: dict[str, str]) -> float:

@@ -22,7 +22,7 @@ class LevelWatch:
         """Refuse a column that opened with a long run of some word, and turns out to be numbers."""
         if 0 < len(self._seen) < _FEW and len(words.distinct) > _MANY:
             sample = words.sample()
-            if kind_of(sample) != "labels":
+            if kind_of(sample) in ("numbers", "dates"):
                 raise BadCellError(
                     next(reversed(sample)),
                     f"is one of many values below {listing(list(self._seen.values()))}. "

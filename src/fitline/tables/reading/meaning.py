@@ -90,7 +90,9 @@ class ColumnReader:
         if self._expect == "categories":
             return "labels" if dialect.typed or not words.are_numbers() else "numbers"
         kind = kind_of(words.sample())
-        if dialect.typed and kind == "booleans":
+        if kind == "groups":
+            self._note("mixes numbers with bands or words, so it was read as categories.")
+        if kind == "groups" or (dialect.typed and kind == "booleans"):
             return "labels"
         if dialect.typed and kind == "numbers":
             if arrow.matches(words.distinct, r"-?\d+").all():

@@ -1,5 +1,6 @@
 """A column of text as its distinct cells, and what those say about its kind."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +25,8 @@ DASHES = ("-", "--", "---", "–", "—", "?", ".", "..", "...", "na", "n.a.", "
 BOOLEANS = {"true": True, "false": False}
 
 _MISSING_CELLS = arrow.strings(MISSING)
-_PADDING = " \t\r\n\0\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_PADDING = " \t\r\n\0\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_BAND = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|or more|or less|[-–] ?\d+)")
 _MANY = 20  # more distinct amounts than this are measurements, not the names of groups
 
 
@@ -84,7 +86,7 @@ def starts_with_numbers(text: Cells) -> bool:
 
 
 def kind_of(sample: dict[str, int]) -> str:
-    """Return "numbers", "dates", "times", "booleans" or "labels".
+    """Return "numbers", "dates", "times", "booleans", "groups" or "labels".
 
     A column that is mostly numbers is numbers, so that its stray words are found and refused.
     """
@@ -95,12 +97,26 @@ def kind_of(sample: dict[str, int]) -> str:
 
     if all(word.lower() in BOOLEANS for word in sample):
         return "booleans"
-    if prevail(_quantities({word: amount for word in sample if (amount := parse_amount(word))})):
-        return "numbers"
     dated = {word: fields for word in sample if (fields := parse_date(word))}
     if prevail(list(dated)):
         return "dates" if any("year" in fields for fields in dated.values()) else "times"
-    return "labels"
+    amounts = {word: amount for word in sample if (amount := parse_amount(word))}
+    if not prevail(_quantities(amounts)):
+        return "labels"
+    return "groups" if _are_groups(sample, amounts) else "numbers"
+
+
+def _are_groups(sample: dict[str, int], amounts: dict[str, Amount]) -> bool:
+    """Whether a few recurring cells name groups, as 0, 1, 2 and 3+ do, or 100m, 200m and mile."""
+    others = sample.keys() - amounts.keys()
+    if not others or len(sample) > _MANY or sum(sample.values()) < 3 * len(sample):
+        return False
+    are_measures = not any(_is_plain(amount.unit) for amount in amounts.values())
+    return are_measures or all(map(_BAND.fullmatch, others))
+
+
+def _is_plain(unit: str) -> bool:
+    return unit in ("", "%") or unit in MAGNITUDES or is_currency(unit)
 
 
 def _quantities(amounts: dict[str, Amount]) -> list[str]:
@@ -108,5 +124,4 @@ def _quantities(amounts: dict[str, Amount]) -> list[str]:
     units = {amount.unit for amount in amounts.values()}
     if len(units) == 1 or len(amounts) > max(_MANY, 4 * len(units)):
         return list(amounts)
-    plain = {unit for unit in units if unit in ("", "%", *MAGNITUDES) or is_currency(unit)}
-    return [word for word, amount in amounts.items() if amount.unit in plain]
+    return [word for word, amount in amounts.items() if _is_plain(amount.unit)]
