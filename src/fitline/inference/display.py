@@ -59,7 +59,8 @@ _METRICS = {
     "roc_auc": "ROC AUC",
     "log_loss": "Log loss",
 }
-_NUMBER = re.compile(r"[-<]?\d[\d,]*(.*)")
+# The group is what follows a number's whole part.
+_NUMBER = re.compile(r"(?:<|-?\d[\d,]*)(.*)")
 
 
 class Table(NamedTuple):

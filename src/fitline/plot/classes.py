@@ -70,7 +70,7 @@ def draw_confusion(
         cells = {place: count(value) for place, value in np.ndenumerate(counts)}
         size = min(12, 400 / len(classes) / max(map(len, cells.values())))
         for (row, column), cell in cells.items():
-            ink = "white" if shares[row, column] > 0.55 else "#222222"
+            ink = "white" if shares[row, column] > 0.6 else "#222222"
             ax.text(column, row, cell, ha="center", va="center", color=ink, fontsize=size)
     else:
         ax.figure.colorbar(image, ax=ax, label="share of the true class")

@@ -120,7 +120,7 @@ def cloud(ax: Axes, x: Array, y: Array) -> None:
     if len(x) <= MOST_POINTS:
         ax.scatter(x, y, color=BLUE, **dots(len(x)))
         return
-    shades = LinearSegmentedColormap.from_list("density", ["#b9d8ea", BLUE, "#06304a"])
+    shades = LinearSegmentedColormap.from_list("density", ["#93c2de", BLUE, "#06304a"])
     ax.hexbin(x, y, gridsize=90, bins="log", mincnt=1, cmap=shades, linewidths=0.1, rasterized=True)
 
 
