@@ -78,7 +78,7 @@ def test_what_surrounds_the_table_is_skipped_with_a_note(read_text, text, line):
     ("text", "expected"),
     [
         ("x\n1,5\n2,25\n", {"x": [1.5, 2.25]}),
-        ('x\n1\n""\n2\n', {"x": [1, None, 2]}),
+        ('x\n1\n""\n2\n""\n\n', {"x": [1, None, 2, None]}),
         ("Lengths\n\nx\n1\n2\n", {"x": [1, 2]}),
         ("x, cm;y, kg\n1,5;2,5\n", {"x, cm": [1.5], "y, kg": [2.5]}),
         (",y\n0,5\n1,7\n", {"column_1": [0, 1], "y": [5, 7]}),

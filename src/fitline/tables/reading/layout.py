@@ -151,9 +151,9 @@ def footer_length(
     length = 0
     for index in reversed(range(len(rows))):
         row, cells = rows[index], _filled(rows[index])
+        if row and len(layout.header) == 1 and (cells or layout.width == 1):
+            break  # a lone column's footnote looks like its data, and "" is a missing value
         if cells:
-            if len(layout.header) < 2:
-                break
             if _is_summary(cells) and not occurs_above(cells[0]):
                 what = "a summary of the rows above"
             elif len(cells) == 1 and _is_footnote(row, layout):
