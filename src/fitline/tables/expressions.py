@@ -112,8 +112,10 @@ def raw_values(expression: Expression, batch: Batch) -> Array:
 
 def finite_values(expression: Expression, batch: Batch, term: str) -> Array:
     """Return the values on rows without gaps, refusing any that is not a finite number."""
+    if expression.is_column:  # the reader has refused infinity
+        return numbers(batch, expression.column)
     values = raw_values(expression, batch)
-    if expression.is_column or np.isfinite(values).all():
+    if np.isfinite(values).all():
         return values
     row = int(np.argmin(np.isfinite(np.atleast_2d(values)).all(axis=0)))
     cells = ", ".join(f"{name!r} is {numbers(batch, name)[row]:g}" for name in expression.columns)

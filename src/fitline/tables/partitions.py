@@ -12,6 +12,7 @@ from dask.delayed import delayed
 
 from fitline.linalg.arrays import Array
 from fitline.sources.block import Block, stack
+from fitline.sources.cluster import ClusterSource, tree_merge
 from fitline.sources.source import Source, add
 from fitline.tables.chunks import Chunk, Chunks, Task, as_chunk, empty_chunk
 from fitline.tables.encoding import Encoding
@@ -31,26 +32,14 @@ class PartitionChunks(Chunks):
         self.parts = parts
 
     def fold(self, task: Task[T], merge: Callable[[T, T], T] = add) -> T:
-        from fitline.sources.cluster import merge_in_tree
-
-        return merge_in_tree(self.apply(partial(_fold_part, task, merge)), merge)
+        return tree_merge(self.apply(partial(_fold_part, task, merge)), merge)
 
     def where(self, choose: Task[Array]) -> "PartitionChunks":
         return PartitionChunks(self.apply(partial(_chosen, choose)))
 
     def apply(self, function: Callable[[list[Chunk]], Any]) -> list[Any]:
-        # One node holds the function, so that its levels are sent once and never searched for keys.
-        shared = delayed(_Opaque(function), traverse=False)
-        return [delayed(_call)(shared, part) for part in self.parts]
-
-
-class _Opaque:
-    def __init__(self, function: Callable[[list[Chunk]], Any]) -> None:
-        self.function = function
-
-
-def _call(opaque: _Opaque, chunks: list[Chunk]) -> Any:
-    return opaque.function(chunks)
+        run = delayed(function, pure=False)
+        return [run(part) for part in self.parts]
 
 
 def _fold_part(task: Task[T], merge: Callable[[T, T], T], chunks: list[Chunk]) -> T:
@@ -64,7 +53,7 @@ def _chosen(choose: Task[Array], chunks: list[Chunk]) -> list[Chunk]:
 def _lazy_parts(frame: Any, wanted: Wanted, options: ReadOptions) -> PartitionChunks:
     return PartitionChunks(
         [
-            delayed(partial(_read_partition, wanted, options, number))(partition)
+            delayed(partial(_read_partition, wanted, options, number), pure=False)(partition)
             for number, partition in enumerate(frame.to_delayed())
         ]
     )
@@ -100,8 +89,6 @@ def cluster_source(
     n_rows: int,
     encoding: Encoding,
 ) -> Source:
-    from fitline.sources.cluster import ClusterSource
-
     assert isinstance(chunks, PartitionChunks)
     parts, names = chunks.apply(partial(_encode_part, encode, starts)), encoding.names
     return ClusterSource(parts, n_rows, len(names), sparse=encoding.sparse, names=names)
