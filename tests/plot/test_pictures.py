@@ -151,7 +151,8 @@ def test_loss_curves_of_models_and_lists():
     ax = plot.loss_curves({"newton": model, "_mine": [3.0, 1.0]})
     assert legend(ax) == ["newton", "_mine"]
     assert ax.lines[0].get_ydata()[0] == pytest.approx(np.log(2))
-    assert_allclose(plot.loss_curves([3, 2, 1.5], excess=True).lines[0].get_ydata(), [1.5, 0.5, 0])
+    excess = plot.loss_curves([3, 2, 1.5], excess=True).lines[0].get_ydata()
+    assert_allclose(excess, [1.5, 0.5, 0], atol=1e-15)
 
 
 def test_path_and_validation_curve_mark_the_choice():

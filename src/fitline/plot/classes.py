@@ -78,7 +78,11 @@ def draw_confusion(
     names = [style.short(classes[tick], 18) for tick in ticks]
     text = style.literal() | {"fontsize": 10 if len(names) <= 10 else 7}
     crowded = len(names) * max(map(len, names)) > 44
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    slant = (
+        {"rotation": 30 if len(names) <= 6 else 50, "ha": "right", "rotation_mode": "anchor"}
+        if crowded
+        else {}
+    )
     ax.set_xticks(ticks, names, **text, **slant)
     ax.set_yticks(ticks, names, **text)
     title, what = "Confusion matrix" + " (held-out rows)" * held_out, target or "class"

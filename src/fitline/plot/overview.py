@@ -52,7 +52,8 @@ def suitable_pictures(summary: Summary, fitted: Fitted, preview: Preview | None)
         counts = (summary.test_metrics or summary.metrics)["confusion"]
         draw = partial(classes.draw_confusion, counts, summary.classes, summary.target, held_out)
         pictures.insert(1, Picture("confusion_matrix", draw))
-    if terms.drawable_terms(summary):
+    # Beside its own curve, a single coefficient says nothing new.
+    if len(terms.drawable_terms(summary)) > (0 if preview is None else 1):
         pictures.insert(1, Picture("coefficients", partial(terms.coefficients, summary)))
     if fitted.tuning is not None:
         names = list(dict.fromkeys(term.name for term in summary.terms))[fitted.fit_intercept :]
@@ -70,7 +71,7 @@ def write_overview(
     """Write the pictures that suit a model as one figure. Without `preview`, none shows rows."""
     image_format(path)
     pictures = suitable_pictures(summary, fitted, preview)
-    n_columns = min(len(pictures), 2 if len(pictures) <= 4 else 3)
+    n_columns = min(len(pictures), 2 if len(pictures) == 4 else 3)
     n_rows = -(-len(pictures) // n_columns)
     figure = Figure((PANEL[0] * n_columns, PANEL[1] * n_rows + 0.4), layout="constrained")
     figure.suptitle(style.short(heading(summary), 44 * n_columns), fontsize=13, **style.literal())

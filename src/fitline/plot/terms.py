@@ -10,6 +10,7 @@ from fitline.inference.display import marks
 from fitline.inference.summary import Summary, Term
 from fitline.plot import style
 from fitline.plot.scene import fitted_of, is_table_model
+from fitline.text import width
 
 
 def coefficients(
@@ -46,12 +47,11 @@ def coefficients(
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=6)
     tested = any(term.se is not None for term in shown)
-    title = "Coefficients"
+    title = "Coefficients" + f", {100 * summary.level:g}% intervals" * tested
     if len(shown) < len(terms):
         title = f"The {len(shown)} {'clearest' if tested else 'largest'} of {len(terms):,} terms"
     unit = "log odds" if summary.classes else style.short(summary.target or "y", 16)
-    interval = f" ({100 * summary.level:g}% interval)" * tested
-    return style.finish(ax, title, f"change in {unit} per unit{interval}", "", grid="x")
+    return style.finish(ax, title, f"{unit} per unit", "", grid="x")
 
 
 def drawable_terms(summary: Summary) -> list[Term]:
@@ -90,4 +90,5 @@ def _draw_terms(ax: Axes, terms: list[Term]) -> None:
 def _label(term: Term) -> str:
     if term.label is None:
         return style.short(term.name, 28)
-    return f"{style.short(term.name, 20)} · {style.short(term.label, 12)}"
+    name = style.short(term.name, 18)
+    return f"{name} · {style.short(term.label, 30 - width(name))}"

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fitline.errors import InputError
 from fitline.fitting.fitted import Tuning
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import EPS, Array
 from fitline.metrics.rows import Piece
 from fitline.plot import style
 from fitline.plot.scene import column_names, fitted_of, is_model
@@ -34,7 +34,9 @@ def loss_curves(runs: Any, *, excess: bool = False, ax: Axes | None = None) -> A
     if not losses:
         raise InputError("There are no runs to draw. Pass a dict such as {'gd': model}.")
     lowest = min(values.min() for values in losses.values())
-    excess = excess and any(values.max() > lowest for values in losses.values())
+    if excess:  # a log scale has no zero, so the lowest loss is drawn at the size of rounding
+        floor = EPS * (abs(lowest) or 1.0)
+        losses = {name: np.maximum(values - lowest, floor) for name, values in losses.items()}
     ax = style.axes_or_new(ax)
     entries = []
     looks = zip(style.colours(len(losses)), cycle("os^Dv"), strict=False)
@@ -42,7 +44,7 @@ def loss_curves(runs: Any, *, excess: bool = False, ax: Axes | None = None) -> A
         # Runs often coincide, so each has a marker of its own on its early steps and its last.
         marked = sorted({*range(min(len(values), 10)), len(values) - 1})
         look = {"marker": marker, "markevery": marked, "markersize": 5, "fillstyle": "none"}
-        (line,) = ax.plot(values - lowest if excess else values, color=colour, **look)
+        (line,) = ax.plot(values, color=colour, **look)
         entries += [(line, style.short(name))] if name else []
     if excess:
         ax.set_yscale("log")
