@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from fitline.fitting.fitted import Fitted
 from fitline.inference.display import heading
@@ -30,9 +30,9 @@ class Picture(NamedTuple):
     name: str
     draw: Callable[..., Any]
 
-    def add_to(self, figure: Figure, *place: int) -> None:
+    def add_to(self, figure: Figure | SubFigure) -> None:
         projection = "3d" if self.name == "fitted_plane" else None
-        self.draw(ax=figure.add_subplot(*place, projection=projection))
+        self.draw(ax=figure.add_subplot(projection=projection))
 
     def as_svg(self) -> str:
         figure = Figure(PANEL, layout="constrained")
@@ -75,8 +75,10 @@ def write_overview(
     n_rows = -(-len(pictures) // n_columns)
     figure = Figure((PANEL[0] * n_columns, PANEL[1] * n_rows + 0.4), layout="constrained")
     figure.suptitle(style.short(heading(summary), 44 * n_columns), fontsize=13, **style.literal())
-    for place, picture in enumerate(pictures, 1):
-        picture.add_to(figure, n_rows, n_columns, place)
+    # Each panel is laid out alone, so that one's long labels do not squeeze its whole column.
+    panels = figure.subfigures(n_rows, n_columns, squeeze=False).ravel()
+    for picture, panel in zip(pictures, panels, strict=False):
+        picture.add_to(panel)
     save(figure, path)
 
 

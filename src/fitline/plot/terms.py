@@ -41,7 +41,7 @@ def coefficients(
 
     ax = style.axes_or_new(ax)
     ax.axvline(0, **style.GUIDE)
-    _draw_terms(ax, shown)
+    _draw_terms(ax, shown, summary.classes or ())
     size = 10 if len(shown) <= 12 else 8
     ax.set_yticks(range(len(shown)), list(map(_label, shown)), fontsize=size, **style.literal())
     ax.set_ylim(len(shown) - 0.4, -0.6)
@@ -76,11 +76,11 @@ def _summary(model: Any, X: Any, y: Any, sample_weight: Any) -> Summary:
     return model.summary(X, y, sample_weight=sample_weight)
 
 
-def _draw_terms(ax: Axes, terms: list[Term]) -> None:
-    labels = list(dict.fromkeys(term.label for term in terms))
-    palette = style.PALETTE if len(labels) <= len(style.PALETTE) else [style.BLUE] * len(labels)
+def _draw_terms(ax: Axes, terms: list[Term], classes: tuple[Any, ...]) -> None:
+    few = len(classes) <= len(style.PALETTE)
+    colours = dict(zip(classes, style.PALETTE, strict=False)) if few else {}
     for row, term in enumerate(terms):
-        colour = fill = palette[labels.index(term.label)]
+        colour = fill = colours.get(term.label, style.BLUE)
         if term.ci_low is not None and term.ci_high is not None:
             ax.hlines(row, term.ci_low, term.ci_high, color=colour, linewidth=1.6)
             fill = "white" if term.ci_low <= 0 <= term.ci_high else colour
