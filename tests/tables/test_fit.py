@@ -180,13 +180,9 @@ def test_penalties_standardise_and_take_dicts(sales):
     X = sales[["x", "z"]]
     model = fitline.fit(sales, formula="sold ~ x + z", C=0.1, class_weight={"yes": 3})
     weights = np.where(sales.sold == "yes", 3, 1)
-    either = [X.std(ddof=0), np.sqrt(np.diag(np.cov(X.T, aweights=weights, ddof=0)))]
-    references = [
-        linear_model.LogisticRegression(C=0.1, tol=1e-12).fit(X / sd, sales.sold, weights).coef_[0]
-        / sd
-        for sd in either
-    ]
-    assert any(np.allclose(model.fitted.coef[0], coef, rtol=1e-4) for coef in references)
+    sd = np.sqrt(np.diag(np.cov(X.T, aweights=weights, ddof=0)))
+    reference = linear_model.LogisticRegression(C=0.1, tol=1e-12).fit(X / sd, sales.sold, weights)
+    assert_allclose(model.fitted.coef, reference.coef_ / sd, rtol=1e-5)
 
     lasso = fitline.fit(sales, formula=FORMULA, alpha=99, l1_ratio=1, penalty_factor={"g": 0})
     expected = {"x": 0, "z": 0, **smf.ols("y ~ g", sales).fit().params}
@@ -217,6 +213,7 @@ def test_a_model_pickles_and_predicts_no_rows(sales):
         ({}, {"formula": "y ~ void"}, "No rows are left.*'void'"),
         ({}, {"formula": "zero ~ x", "kind": "logistic"}, "only one class"),
         ({}, {"kind": "logistic"}, "fractions"),
+        ({}, {"formula": "C(row) ~ x"}, "400 different values in 400 rows"),
         ({}, {"formula": "sold ~ x", "kind": "linear"}, "'sold'"),
         ({}, {"kind": "poisson"}, "poisson"),
         ({}, {"target": "y"}, "not both"),
@@ -232,7 +229,7 @@ def test_a_model_pickles_and_predicts_no_rows(sales):
     ],
 )
 def test_refusals_name_the_cause(sales, change, options, named):
-    frame = sales.astype({"w": float}).assign(zero=0, void=np.nan)
+    frame = sales.astype({"w": float}).assign(zero=0, void=np.nan, row=sales.index)
     for name, value in change.items():
         frame.loc[7, name] = value
     with pytest.raises(fitline.InputError, match=named):

@@ -14,11 +14,11 @@ from fitline.tables.constants import learn_constants
 from fitline.tables.design import Design, Factor, plain
 from fitline.tables.encoding import Encoding
 from fitline.tables.labels import Lookup, sort_labels
-from fitline.tables.levels import seen_labels, with_classes, with_levels
+from fitline.tables.levels import FEW_VALUES, seen_labels, with_classes, with_levels
 from fitline.tables.opening import Opened, Wanted, column_kinds
 from fitline.tables.request import Request
 from fitline.tables.rows import Split, Usable, unless
-from fitline.tables.survey import Profiles, Survey
+from fitline.tables.survey import NEARLY_ALL, Profiles, Survey
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ def scan(data: Opened, request: Request) -> Scanned:
         name for name, kind in kinds.items() if kind == "labels" and not data.table.in_memory
     }
     target, kind_notes = with_classes(encoding.design.target, request.kind, rows, untyped)
+    if encoding.counts is None and encoding.weights is None:
+        _check_repeats(target, rows)
     held_out = None
     if request.split is not None:
         choose = held_out_rows(request.split, target, rows)
@@ -117,6 +119,15 @@ def _typed(design: Design, profiles: Profiles) -> Design:
 
     factors = tuple(typed(factor, "text") for factor in design.factors)
     return replace(design, target=typed(design.target, "text", "booleans"), factors=factors)
+
+
+def _check_repeats(target: Factor, rows: Chunks) -> None:
+    n_classes = len(target.levels)
+    if n_classes > 2 * FEW_VALUES and n_classes >= NEARLY_ALL * (n_rows := rows.starts()[1]):
+        raise InputError(
+            f"The target {target.name!r} has {n_classes:,} different values in {n_rows:,} rows, "
+            "so they are not classes. Choose another target, or kind='linear' for a quantity."
+        )
 
 
 def _check_model(encoding: Encoding, left_out: list[str]) -> None:
