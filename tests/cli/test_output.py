@@ -21,9 +21,11 @@ def test_failure_leaves_the_old_file_and_nothing_else(tmp_path, failure, seen):
             raise failure
 
     (tmp_path / "out").write_bytes(b"old")
+    before = set(tmp_path.iterdir())
     with pytest.raises(seen):
         write()
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"out": b"old"}
+    assert set(tmp_path.iterdir()) == before
+    assert (tmp_path / "out").read_bytes() == b"old"
 
 
 def test_link_is_followed_and_the_mode_kept(tmp_path):
