@@ -8,6 +8,7 @@ import numpy as np
 from fitline.functions import class_probabilities
 from fitline.linalg.arrays import Array, namespace
 from fitline.linalg.matrix import Matrix
+from fitline.losses import Loss, SquaredLoss, cross_entropy
 from fitline.solvers.history import History
 
 
@@ -71,6 +72,17 @@ class Fitted:
     class_weights: Array | None = None
     threshold: float = 0.5
     tuning: Tuning | None = None
+
+    @property
+    def w(self) -> Array:
+        """The coefficients of [1, x], of shape (K, 1 + p)."""
+        return np.column_stack([self.intercept, self.coef])
+
+    @property
+    def loss(self) -> Loss:
+        return (
+            SquaredLoss(len(self.coef)) if self.kind == "linear" else cross_entropy(self.n_classes)
+        )
 
     @property
     def n_classes(self) -> int:

@@ -89,7 +89,7 @@ class Settings:
         solver = f"solver={self.solver!r}"
         if self.solver == "analytic" and self.kind == "logistic":
             return f"{solver} cannot work: a logistic fit has no closed form. Use 'newton'."
-        if self.solver in ("analytic", "newton", "lbfgs", "sgd") and not self.smooth:
+        if self.solver not in ("auto", "cd") and not self.smooth:
             return f"{solver} cannot handle an L1 penalty or positive=True. Use 'cd' or 'auto'."
         if self.firth and self.solver not in ("auto", "newton"):
             return f"{solver} cannot make Firth's fit. Use 'newton' or 'auto'."

@@ -55,8 +55,12 @@ class Matrix(ABC):
         """
 
     @abstractmethod
-    def shifted(self, shift: Array) -> Matrix:
-        """Return X - shift."""
+    def centred(self, shift: Array) -> tuple[Matrix, Array]:
+        """Return a matrix M and a rest, with X - shift = M - rest, and a rest that costs no digits."""
+
+    @abstractmethod
+    def group_sums(self, weights: Array, groups: Array, n_groups: int) -> Array:
+        """Return the weighted sum of each group's rows, of shape (n_groups, p)."""
 
     @abstractmethod
     def columns(self, index: Array) -> Matrix:
@@ -73,6 +77,13 @@ class Matrix(ABC):
     def rows(self, index: Array | slice) -> Matrix:
         """Return the chosen rows. A slice of a dense matrix copies nothing."""
         return type(self)(self.data[index])
+
+    def affine(self, coef: Array, shift: Array) -> Array:
+        """Return coef @ [1, X - shift]', of shape (K, n)."""
+        X, rest = self.centred(shift)
+        result = X.times(coef[:, 1:])
+        result += namespace(result).asarray(coef[:, 0] - coef[:, 1:] @ rest)[:, None]
+        return result
 
 
 class Dense(Matrix):
@@ -127,8 +138,15 @@ class Dense(Matrix):
             Z *= xp.sqrt(weights).astype(dtype, copy=False)[:, None]
         return Z
 
-    def shifted(self, shift: Array) -> Dense:
-        return Dense(self.data - namespace(self.data).asarray(shift))
+    def centred(self, shift: Array) -> tuple[Matrix, Array]:
+        return Dense(self.data - namespace(self.data).asarray(shift)), np.zeros_like(shift)
+
+    def group_sums(self, weights: Array, groups: Array, n_groups: int) -> Array:
+        xp = namespace(self.data)
+        sums = xp.empty((self.shape[1], n_groups))
+        for j, column in enumerate(xp.multiply(self.data.T, weights, order="C")):
+            sums[j] = xp.bincount(groups, column, n_groups)
+        return sums.T
 
     def columns(self, index: Array) -> Dense:
         return Dense(self.data[:, namespace(self.data).asarray(index)])

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from fitline.linalg.arrays import on_gpu, to_host
-from fitline.sources.block import Block
+from fitline.sources.block import Block, stack
 from fitline.sources.source import CACHE_CELLS, Source, Transform, add
 from fitline.sources.threads import one_blas_thread, ordered_map, thread_count
 
@@ -57,6 +57,7 @@ class MemorySource(Source):
         self.n_rows, self.n_columns = block.X.shape
         self.sparse = hasattr(block.X.data, "tocsr")
         self.on_gpu = on_gpu(block.y)
+        self.cheap_passes = not self.on_gpu
         self.small = max(block.X.cells, NARROWEST_ROW * self.n_rows) < THREADED_CELLS
 
     def fold(
@@ -82,6 +83,10 @@ class MemorySource(Source):
 
     def select(self, transform: Transform, n_columns: int | None = None) -> Source:
         return MemorySource(transform(self.block)._replace(start=0), self.n_jobs)
+
+    def glimpse(self, rows: int) -> Block:
+        spread = self.block.take(slice(0, None, -(-self.n_rows // rows)))
+        return stack([spread]) if self.on_gpu else spread
 
     def gather(self) -> Block:
         return super().gather() if self.on_gpu else self.block

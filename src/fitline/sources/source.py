@@ -38,6 +38,8 @@ class Source(ABC):
     n_rows: int  # rows of weight zero included; an upper bound after a lazy `select`
     n_columns: int
     sparse: bool = False
+    small: bool = False  # in memory, and too small for threads to pay
+    cheap_passes: bool = False  # whether two more passes cost less than the arithmetic they save
     names: Sequence[str] | None = None  # of the columns, for messages
 
     @abstractmethod
@@ -61,6 +63,11 @@ class Source(ABC):
         """Like `map`, for rows or columns that will be read often: a source may keep a copy."""
         return self.map(transform, n_columns)
 
+    def glimpse(self, rows: int) -> Block:
+        """Return a few rows on the host, whichever are cheapest to get."""
+        first = next(block for block in self.blocks() if block.n_rows)
+        return stack([first.take(slice(0, rows))])
+
     def gather(self) -> Block:
         """Return all rows as one block on the host."""
         return stack(self.fold(_alone, cells=LARGE_CELLS))
@@ -80,6 +87,7 @@ class Mapped(Source):
     def __init__(self, parent: Source, transform: Transform, n_columns: int) -> None:
         self.parent, self.transform = parent, transform
         self.n_rows, self.n_columns, self.sparse = parent.n_rows, n_columns, parent.sparse
+        self.small = parent.small
         self.names = parent.names if n_columns == parent.n_columns else None
 
     def fold(
@@ -90,4 +98,9 @@ class Mapped(Source):
         return self.parent.fold(partial(_after, task, self.transform), merge, cells)
 
     def blocks(self, order: np.random.Generator | None = None) -> Iterator[Block]:
-        return map(self.transform, self.parent.blocks(order))
+        for block in self.parent.blocks(order):
+            yield self.transform(block)
+
+    def glimpse(self, rows: int) -> Block:
+        seen = self.transform(self.parent.glimpse(rows))
+        return seen if seen.n_rows else super().glimpse(rows)

@@ -1,0 +1,54 @@
+"""The one way in: a source and settings give a fitted model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.fitting.fitted import Fitted
+from fitline.fitting.linear import LinearProblem
+from fitline.fitting.logistic import LogisticProblem
+from fitline.fitting.problem import Problem
+from fitline.fitting.settings import Settings
+from fitline.sources.source import Source
+from fitline.sources.threads import one_blas_thread
+
+
+@contextmanager
+def working_on(source: Source) -> Iterator[None]:
+    """Let overflow show in totals, not in warnings, and keep BLAS's threads off our cores."""
+    with np.errstate(all="ignore"):
+        if source.small and source.n_columns < 64:
+            yield
+        else:
+            with one_blas_thread():
+                yield
+
+
+def pose(source: Source, settings: Settings, n_classes: int) -> Problem:
+    if settings.kind == "linear":
+        return LinearProblem(source, settings)
+    return LogisticProblem(source, settings, n_classes)
+
+
+def check_classes(problem: Problem) -> None:
+    if isinstance(problem, LogisticProblem) and not problem.rows.totals.class_weights.all():
+        empty = int(np.argmin(problem.rows.totals.class_weights))
+        raise InputError(
+            f"Class {empty + 1} in sorted order has no row of non-zero weight, so it cannot be "
+            "fitted. Drop its rows, or give them weight."
+        )
+
+
+def fit_source(source: Source, settings: Settings, n_classes: int = 0) -> Fitted:
+    """Fit a model. Nothing is printed or warned: `findings.warn_about` reads the result."""
+    if settings.cv is not None:
+        from fitline.fitting.tuning import Validation, spread_folds
+
+        return Validation(source, settings, n_classes, spread_folds(source, settings.cv)).best_fit()
+    with working_on(source):
+        problem = pose(source, settings, n_classes)
+        check_classes(problem)
+        penalty = problem.penalty(settings.alpha if settings.kind == "linear" else settings.C)
+        return problem.solve(penalty, problem.given_start())

@@ -1,0 +1,210 @@
+"""Logistic fits: check that a maximum exists, then find it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.fitting import separation
+from fitline.fitting.fitted import Fitted, Separation
+from fitline.fitting.pilot import SMALL_ROWS, Lead, Rows, draw_pilot, tuned_fit
+from fitline.fitting.problem import Problem, method_of
+from fitline.fitting.settings import Settings
+from fitline.fitting.solving import run_solver
+from fitline.linalg.arrays import Array, namespace
+from fitline.losses import cross_entropy
+from fitline.objectives.firth import FirthObjective
+from fitline.objectives.rows import WIDEST_PRECONDITIONER, RowObjective
+from fitline.penalties import Penalty
+from fitline.solvers.driver import Solution
+from fitline.sources.block import Block
+from fitline.sources.checks import explain_overflow
+from fitline.sources.source import Source
+from fitline.statistics.factor import WIDEST, Factor, factorize
+from fitline.statistics.moments import Moments, class_totals, moments
+
+# Above this condition number of the columns, Newton's method works on uncorrelated combinations.
+WORST_HESSIAN = 1e7
+# Plain Newton is the fastest method while a Hessian takes no more multiplications than this.
+CHEAP_HESSIAN = 2e8
+
+
+def _class_weighted(multipliers: Array, block: Block) -> Block:
+    return block._replace(
+        weights=block.row_weights() * namespace(block.y).asarray(multipliers)[block.y]
+    )
+
+
+def weigh_classes(source: Source, multipliers: Array | None) -> Source:
+    return source if multipliers is None else source.select(partial(_class_weighted, multipliers))
+
+
+def class_multipliers(source: Source, class_weight: Any, n_classes: int) -> Array | None:
+    """Return each class's multiplier; "balanced" gives every class the same total weight."""
+    if class_weight is None:
+        return None
+    if isinstance(class_weight, str):
+        if class_weight != "balanced":
+            raise InputError(f"class_weight must be 'balanced' or a dict, not {class_weight!r}.")
+        totals = class_totals(source, n_classes)
+        return totals.weight / n_classes / np.where(totals.class_weights, totals.class_weights, 1)
+    multipliers = np.asarray(class_weight, dtype=float)
+    if multipliers.shape != (n_classes,) or not ((multipliers > 0) & (multipliers < np.inf)).all():
+        raise InputError("class_weight needs a finite weight above zero for each class.")
+    return multipliers
+
+
+class LogisticProblem(Problem):
+    def __init__(self, source: Source, settings: Settings, n_classes: int) -> None:
+        self.multipliers = class_multipliers(source, settings.class_weight, n_classes)
+        self.source, self.settings = weigh_classes(source, self.multipliers), settings
+        loss, totals = cross_entropy(n_classes), class_totals(self.source, n_classes)
+        self.n_rows, self.weight, self.n_scores = totals.n_rows, totals.weight, loss.n_scores
+        p = source.n_columns
+        self.checkable = (n_classes - 1) * (1 + p) <= WIDEST
+        self.tiny = totals.n_rows < SMALL_ROWS and (
+            totals.n_rows * (loss.n_scores * (1 + p)) ** 2 < CHEAP_HESSIAN and self.checkable
+        )
+        if settings.firth and not (n_classes == 2 and self.checkable):
+            raise InputError(
+                f"firth=True needs two classes and fewer than {WIDEST:,} columns. "
+                "A finite C also keeps every coefficient finite."
+            )
+        full = (self.checkable and not settings.penalised) or (
+            settings.smooth and p < WIDEST_PRECONDITIONER and not (self.tiny or source.sparse)
+        )
+        pilot = None if settings.firth else draw_pilot(self.source, loss, totals)
+        try:
+            self.rows = Rows.of(self.source, pilot, loss, totals, settings.fit_intercept, full)
+        except InputError:
+            if pilot is None:
+                raise
+            moments(self.source, False, full=False)  # raises the error with the true row's number
+            raise explain_overflow(self.source) from None
+
+    def column_moments(self) -> Moments:
+        return moments(self.source, False, full=False)
+
+    def solve(self, penalty: Penalty | None, start: Array | None) -> Fitted:
+        if penalty is not None:
+            return self._fit(self.rows, penalty, start, method=method_of(penalty))
+        if not self.checkable:
+            return self._fit_unchecked(start)
+        factor = self._factor()
+        aliased = factor.dropped(self.source.n_columns)
+        if factor.condition <= WORST_HESSIAN:
+            outcome = self._fit_checked(self.rows, aliased, start)
+            directions = None if isinstance(outcome, Fitted) else outcome.directions
+        else:
+            rows, B = self.rows.whitened(factor)
+            inner_start = None if start is None else np.linalg.lstsq(B.T, start.T)[0].T
+            outcome = self._fit_checked(rows, (), inner_start, only_newton=True)
+            if isinstance(outcome, Fitted):
+                w, loss = outcome.w @ B, outcome.fingerprint.loss
+                return self.record(
+                    w, outcome.history, loss, 1.0, method=outcome.method, aliased=aliased
+                )
+            if outcome is None:
+                return self._fit(self.rows, None, start, aliased=aliased)
+            directions = None if outcome.directions is None else outcome.directions @ B
+        if isinstance(outcome, Fitted):
+            return outcome
+        found = separation.name_runaways(directions, self.rows, aliased)
+        hold = None
+        if self.settings.learning_rate is None:
+            hold = separation.holding_penalty(
+                found, self.column_moments().about(self.rows.intercept)
+            )
+        return self._fit(self.rows, hold, start, aliased=aliased, separation=found)
+
+    def record(self, *arguments: Any, **findings: Any) -> Fitted:
+        return super().record(*arguments, class_weights=self.multipliers, **findings)
+
+    def _factor(self) -> Factor:
+        """Return the factor of the columns. A pilot of full rank proves that none is dependent."""
+        rows = self.rows
+        if rows.moments.spread.ndim == 1:
+            self.rows = rows = rows._replace(
+                moments=moments(rows.pilot or rows.source, False).about(rows.intercept)
+            )
+        factor = factorize(rows.pilot or rows.source, rows.moments, rows.intercept, 1e10)
+        if rows.pilot is None or len(factor.kept) == self.source.n_columns:
+            return factor
+        whole = rows.with_pilot(None)
+        exact = factorize(whole.source, whole.moments, rows.intercept, 1e10)
+        if np.array_equal(exact.kept, factor.kept):
+            return factor
+        self.rows = whole  # the pilot misses a direction, so it would mislead
+        return exact
+
+    def _fit_checked(
+        self, rows: Rows, aliased: tuple[int, ...], start: Array | None, only_newton: bool = False
+    ) -> Any:
+        """Return the fit, or the Runaway that shows that there is none.
+
+        With `only_newton`, return None where the check passes but the solver is of first order.
+        """
+        settings = self.settings
+        second_order = settings.solver in ("auto", "newton")
+        if settings.firth:
+            return self._fit_firth(rows, aliased, start)
+        if self.tiny and second_order and start is None and settings.tol is None:
+            objective = rows.objective(None, aliased)
+            solution = run_solver(objective, settings, None)
+            # Newton's steps stay large under separation, so a quick end proves there is none.
+            if solution.history.stop_reason == "tol" and solution.history.n_iter < 20:
+                return self.record_solution(objective, solution, aliased=aliased)
+        rows, found = separation.examine(rows, aliased)
+        if not isinstance(found, Lead):
+            return found
+        if only_newton and not second_order:
+            return None
+        return self._fit(rows, None, start, found, aliased=aliased)
+
+    def _minimize(
+        self, rows: Rows, objective: RowObjective, start: Array | None, lead: Lead | None = None
+    ) -> Solution:
+        if self.tiny or self.settings.solver != "auto":
+            return run_solver(objective, self.settings, start)
+        return tuned_fit(rows, objective, self.settings, start, lead)
+
+    def _fit(
+        self,
+        rows: Rows,
+        penalty: Penalty | None,
+        start: Array | None,
+        lead: Lead | None = None,
+        **findings: Any,
+    ) -> Fitted:
+        objective = rows.objective(penalty, findings.get("aliased", ()))
+        return self.record_solution(
+            objective, self._minimize(rows, objective, start, lead), **findings
+        )
+
+    def _fit_firth(self, rows: Rows, aliased: tuple[int, ...], start: Array | None) -> Fitted:
+        # Convergence is only linear, so the last step adds fewer digits than Newton's would.
+        tol = 1e-9 if self.settings.tol is None else self.settings.tol
+        settings = replace(self.settings, tol=tol, max_iter=self.settings.max_iter or 1000)
+        objective = rows.objective(None, aliased, FirthObjective)
+        theta, history = run_solver(objective, settings, start)
+        loss = rows.objective(None, aliased).evaluate(theta).loss
+        w = objective.scaling.to_raw(theta)
+        return self.record(w, history, loss, 1.0, method="firth", aliased=aliased)
+
+    def _fit_unchecked(self, start: Array | None) -> Fitted:
+        """Fit without a Hessian. Stop once the loss shows that every row is classified right."""
+        given = self.settings
+        if given.loss_threshold is None and given.learning_rate is None:
+            self.settings = replace(given, loss_threshold=0.1 / self.n_rows)
+        objective = self.rows.objective(None)
+        theta, history = self._minimize(self.rows, objective, start)
+        if history.stop_reason == "loss_threshold" and self.settings is not given:
+            history = replace(history, stop_reason="stalled")
+        self.settings, found = given, None
+        if separation.classifies_all(objective, theta):
+            found = Separation(True, np.ones((max(1, len(theta) - 1), theta.shape[1]), bool))
+        return self.record_solution(
+            objective, Solution(theta, history), aliased=None, separation=found
+        )

@@ -1,0 +1,189 @@
+"""Find out whether the likelihood has a maximum, and if not, which coefficients run away.
+
+It has none when some direction raises a row's margin, its own class's score less another's, and
+lowers none. Three facts make the search cheap.
+
+1. If Newton's step moves no margin by 1, there is no such direction: the step turns the
+   residuals into weights, all of the right sign, under which the rows balance exactly.
+2. If a sample of full rank has no such direction, neither have all the rows.
+3. Otherwise Newton's method drives the separated probabilities to zero. What the remaining ones
+   cannot determine, the null space of their Hessian, has no finite estimate.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.fitting.fitted import Separation
+from fitline.fitting.pilot import Lead, Rows, approach
+from fitline.functions import class_probabilities
+from fitline.linalg import cholesky
+from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.objectives.curvature import DenseCurvature
+from fitline.objectives.rows import Model, RowObjective, linear
+from fitline.penalties import Penalty
+from fitline.solvers.line_search import backtrack
+from fitline.solvers.newton import is_flat
+from fitline.sources.block import Block, stack
+from fitline.statistics.information import softmax_information
+from fitline.statistics.moments import Moments
+
+# The ridge on the summed loss that holds a separated column finite, per unit of its variance.
+PARTIAL_HOLD = 1e-3
+COMPLETE_HOLD = 1.0
+# Past this condition number, rounding may hide the curvature of a separated direction.
+WORST_PROOF = 1e11
+# An eigenvalue this far below the largest is a zero of the standardised Hessian.
+NULL = 1e-11
+MOST_STEPS = 100
+MOST_ROUNDS = 4
+
+
+class Runaway(NamedTuple):
+    """Directions without a finite estimate, as coefficients of [1, x] against the first class."""
+
+    directions: Array | None  # (count, K - 1, 1 + p); None when separation is complete
+    theta: Array  # a direction in which no margin falls
+
+
+def _margins(model: Model, block: Block) -> Array:
+    """Return each row's own score less that of each class, of shape (classes, n)."""
+    eta = linear(model.w, *model.view(block))
+    xp = namespace(eta)
+    if len(eta) == 1:
+        eta = xp.concatenate([xp.zeros_like(eta), eta])
+    return eta[block.y, xp.arange(block.n_rows)] - eta
+
+
+def _misplaced(model: Model, complete: bool, block: Block) -> Array:
+    """Return the mask of the used rows that contradict a direction of separation."""
+    margins = _margins(model, block)
+    wrong = (margins <= 0).sum(axis=0) > 1 if complete else margins.min(axis=0) < -1e-6
+    return wrong & (block.row_weights() > 0)
+
+
+def _count_misplaced(model: Model, block: Block) -> int:
+    return int(_misplaced(model, True, block).sum())
+
+
+def classifies_all(objective: RowObjective, theta: Array) -> bool:
+    return objective.source.fold(partial(_count_misplaced, objective.model(theta))) == 0
+
+
+def _largest_move(model: Model, block: Block) -> float:
+    moves = _margins(model, block) * (block.row_weights() > 0)
+    return float((moves.max(axis=0) - moves.min(axis=0)).max()) if block.n_rows else 0.0
+
+
+def _search(objective: RowObjective, theta: Array) -> Lead | Runaway:
+    """Take Newton's steps until they prove that there is a maximum, or that there is none."""
+    point, previous = objective.evaluate(theta, hessian=True), np.inf
+    for _ in range(MOST_STEPS):
+        assert point.hessian is not None
+        curvature = DenseCurvature(point.hessian)
+        step = curvature.solve(-point.gradient)
+        gap = -float(np.vdot(point.gradient, step)) / 2
+        move = objective.source.fold(partial(_largest_move, objective.model(step)), max)
+        if move < 0.5 and cholesky.condition(curvature.R) * point.hessian.max() < WORST_PROOF:
+            return Lead(point.theta + step, curvature)
+        if classifies_all(objective, point.theta):
+            return Runaway(None, point.theta)
+        following = (
+            None if is_flat(objective, gap, previous) else backtrack(objective, point, step, True)
+        )
+        if following is None:
+            break
+        point, previous = following, gap
+    return _null_space(objective, point.theta, gap) or Lead(point.theta, curvature)
+
+
+def _overlap_sums(model: Model, vanished: float, block: Block) -> Array:
+    """Return a Hessian in which each row is torn evenly among the classes that it may still have."""
+    p = class_probabilities(model.scores(block, *model.view(block)))
+    weights = block.row_weights()
+    possible = (p * weights > vanished) | (p > 1e-3)
+    return softmax_information(
+        block.X, possible / possible.sum(axis=0), 1.0 * (weights > 0), model.center
+    )
+
+
+def _null_space(objective: RowObjective, theta: Array, gap: float) -> Runaway | None:
+    # The separated rows' losses add up to about the gap, so each lies well below this.
+    vanished = 1e3 * max(gap, 1e-15) * objective.weight
+    H = objective.source.fold(partial(_overlap_sums, objective.model(theta), vanished))
+    side = objective.shape[1]
+    H = H[side:, side:]
+    n_contrasts = len(H) // side
+    unit = np.tile(objective.scaling.unit, n_contrasts)
+    free = np.flatnonzero(unit)
+    values, vectors = np.linalg.eigh((H * unit * unit[:, None])[free][:, free])
+    null = np.zeros((int((values <= NULL * values[-1]).sum()), len(unit)))
+    if not len(null):
+        return None
+    null[:, free] = vectors[:, : len(null)].T
+    null[np.abs(null) < 1e-7] = 0.0
+    contrasts = theta[1:] - theta[0] if objective.loss.coupled else theta
+    along = (null.T @ (null @ contrasts.ravel())).reshape(contrasts.shape)
+    directions = objective.scaling.to_raw(null.reshape(-1, side)).reshape(len(null), -1, side)
+    return Runaway(
+        directions, np.vstack([np.zeros(side), along]) if objective.loss.coupled else along
+    )
+
+
+def _contradicting(model: Model, complete: bool, most: int, block: Block) -> list[Block]:
+    rows = np.flatnonzero(to_host(_misplaced(model, complete, block)))
+    return [stack([block.take(rows[:: 1 + len(rows) // most])])]
+
+
+def examine(rows: Rows, dropped: tuple[int, ...]) -> tuple[Rows, Lead | Runaway]:
+    """Search the pilot, adding the rows that contradict what it finds, or else search all rows.
+
+    Return the rows with the pilot that settled it, and the finding.
+    """
+    for round_number in range(MOST_ROUNDS + 1):
+        objective = rows.objective(None, dropped)
+        guide = objective.guide
+        assert isinstance(guide, RowObjective)
+        found = _search(guide, approach(rows, guide))
+        if rows.pilot is None or isinstance(found, Lead):
+            break
+        pilot = rows.pilot.gather()
+        most = max(5, pilot.n_rows * 2000 // rows.source.n_rows)
+        task = partial(_contradicting, objective.model(found.theta), found.directions is None, most)
+        against = stack(rows.source.fold(task))
+        if not against.n_rows:
+            break
+        share = rows.moments.weight / rows.totals.weight
+        grown = stack([_weighing(pilot, 1.0), _weighing(against, share)])
+        rows = rows.with_pilot(grown if round_number < MOST_ROUNDS - 1 else None)
+    return rows, found
+
+
+def _weighing(block: Block, share: float) -> Block:
+    return Block(block.X, block.y, block.row_weights() * share, offset=block.offset)
+
+
+def name_runaways(directions: Array | None, rows: Rows, dropped: tuple[int, ...]) -> Separation:
+    """Return which coefficients the directions involve."""
+    p = rows.source.n_columns
+    scaling = rows.objective(None, dropped).scaling
+    if directions is None:
+        return Separation(True, np.tile(scaling.unit > 0, (len(rows.totals.class_weights) - 1, 1)))
+    # How far each entry moves the scores, against the largest in its direction.
+    reach = np.abs(directions) * np.r_[1.0, np.sqrt(rows.moments.variance[:p])]
+    noise = 1e-6 * reach[:, :, 1:].max(axis=(1, 2), keepdims=True, initial=0.0)
+    involved = reach > noise
+    involved[:, :, 0] = reach[:, :, 0] > noise[:, :, 0] + 1e-9 * (
+        np.abs(directions[:, :, 1:]) @ np.abs(scaling.center)
+    )
+    return Separation(False, involved.any(axis=0) & (scaling.unit > 0))
+
+
+def holding_penalty(separation: Separation, moments: Moments) -> Penalty:
+    """Return the ridge that keeps the separated columns finite, whatever their units."""
+    l2 = np.zeros(1 + len(moments.mean))
+    l2[1 + separation.columns] = moments.variance[separation.columns]
+    # Weights below 1 on average are proportions, not counts, and must not strengthen the hold.
+    hold = COMPLETE_HOLD if separation.complete else PARTIAL_HOLD
+    return Penalty(np.zeros_like(l2), l2 * hold / max(moments.weight, moments.n_rows))

@@ -1,0 +1,66 @@
+"""Cholesky factors, straight from LAPACK: SciPy's wrappers cost more than a small factor does."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fitline.linalg.arrays import Array
+
+
+def cholesky(A: Array) -> Array | None:
+    """Return the upper triangle R with R'R = A, or None if A is not positive definite."""
+    R, info = lapack.dpotrf(A.T)
+    return R if info == 0 else None
+
+
+def damped_cholesky(A: Array) -> Array:
+    """Factor A after raising its diagonal by the least that makes it positive definite."""
+    damping = 1e-15
+    while (R := cholesky(A)) is None:
+        if damping > 1:  # only NaN gets here, and it is left to show in what is solved
+            return np.full_like(A, np.nan)
+        diagonal = np.abs(A.diagonal())
+        A = A + np.diag(damping * (diagonal + 1e-8 * (diagonal.max() or 1.0)))
+        damping *= 100
+    return R
+
+
+def skipping_cholesky(A: Array, smallest: Array) -> tuple[Array, Array]:
+    """Factor the columns of A in order, skipping each whose squared pivot is at most `smallest`.
+
+    Return the factor of the kept columns, and the mask of those columns.
+    """
+    n = len(A)
+    R = cholesky(A) if n else A
+    if R is not None and (R.diagonal() ** 2 > smallest).all():
+        return R, np.ones(n, bool)
+    if n == 1:
+        return np.empty((0, 0)), np.zeros(1, bool)
+    half = n // 2
+    top, first = skipping_cholesky(A[:half, :half], smallest[:half])
+    cross = solve_triangle(top, A[:half, half:][first], transposed=True)
+    bottom, second = skipping_cholesky(A[half:, half:] - cross.T @ cross, smallest[half:])
+    R = np.block([[top, cross[:, second]], [np.zeros((len(bottom), len(top))), bottom]])
+    return np.asfortranarray(R), np.concatenate([first, second])
+
+
+def solve(R: Array, B: Array) -> Array:
+    """Solve R'R x = B."""
+    return lapack.dpotrs(R, B)[0] if B.size else B
+
+
+def solve_triangle(R: Array, B: Array, transposed: bool = False) -> Array:
+    """Solve R x = B, or R'x = B."""
+    return lapack.dtrtrs(R, B, trans=int(transposed))[0] if B.size else B
+
+
+def invert_triangle(R: Array) -> Array:
+    return lapack.dtrtri(R)[0] if R.size else R
+
+
+def condition(R: Array) -> float:
+    """Estimate the condition number of R'R, given that its diagonal is 1.
+
+    This is the 1-norm of its inverse: the factor by which rounding in its entries grows.
+    """
+    reciprocal = lapack.dpocon(R, 1.0)[0] if R.size else 1.0
+    return 1 / reciprocal if reciprocal > 0 else np.inf

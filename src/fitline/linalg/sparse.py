@@ -1,0 +1,112 @@
+"""Sparse rows behind the products of a Matrix. Only columns that are mostly filled go dense."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fitline.linalg.arrays import Array
+from fitline.linalg.matrix import Dense, Matrix
+
+# A column that is emptier than this has a mean below its deviation, so it can be centred after
+# a product without losing digits. A fuller one is no larger when dense, and faster.
+FILLED = 0.4
+
+
+def _view(kind: Any, shape: tuple[int, int], data: Array, indices: Array, indptr: Array) -> Any:
+    """Return a compressed matrix on these arrays. SciPy's constructor would copy slices."""
+    matrix = kind(shape)
+    matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
+    return matrix
+
+
+class Sparse(Matrix):
+    """A SciPy CSR array."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, X: Any) -> Sparse:
+        return cls(sparse.csr_array(X))
+
+    @property
+    def cells(self) -> int:
+        return self.data.nnz
+
+    def _transposed(self, values: Array) -> Any:
+        X = self.data
+        return _view(sparse.csc_array, self.shape[::-1], values, X.indices, X.indptr)
+
+    def times(self, coef: Array) -> Array:
+        return np.ascontiguousarray((self.data @ coef.T).T)
+
+    def sums(self, weights: Array) -> Array:
+        return (self._transposed(self.data.data) @ weights.T).T
+
+    def squares(self, weights: Array) -> Array:
+        return (self._transposed(np.square(self.data.data, dtype=float)) @ weights.T).T
+
+    def _filled(self) -> Array:
+        return np.bincount(self.data.indices, minlength=self.shape[1]) > FILLED * self.shape[0]
+
+    def gram(
+        self,
+        weights: Array | None,
+        shift: Array | None = None,
+        targets: Array | None = None,
+        rough: bool = False,
+    ) -> Array:
+        p, filled = self.shape[1], self._filled()
+        shift = np.zeros(p) if shift is None else shift
+        Z = Dense(self.data[:, filled].toarray()).bordered(weights, shift[filled], targets)
+        S = self.data[:, ~filled].astype(float)
+        S.data *= np.repeat(Z[:, 0], np.diff(S.indptr))
+        thin = 1 + np.flatnonzero(~filled)
+        full = np.r_[
+            0, 1 + np.flatnonzero(filled), np.arange(Z.shape[1] - 1 - filled.sum()) + 1 + p
+        ]
+        gram = np.empty((len(thin) + len(full),) * 2)
+        gram[np.ix_(full, full)] = Z.T @ Z
+        gram[np.ix_(thin, full)] = cross = S.T @ Z
+        gram[np.ix_(full, thin)] = cross.T
+        gram[np.ix_(thin, thin)] = (S.T @ S).toarray()
+        # (x - s)(x - s)' = xx' - s h' - h s', where h = x - s / 2.
+        rest = np.zeros(len(gram))
+        rest[thin] = shift[~filled]
+        if rest.any():
+            half = gram[0] - rest * gram[0, 0] / 2
+            gram -= np.column_stack([rest, half]) @ np.array([half, rest])
+        return gram
+
+    def centred(self, shift: Array) -> tuple[Matrix, Array]:
+        explicit = np.where(self._filled(), shift, 0.0)
+        if not explicit.any():
+            return self, shift
+        ones = sparse.csr_array(np.ones((self.shape[0], 1)))
+        return Sparse(self.data - ones @ sparse.csr_array(explicit[None])), shift - explicit
+
+    def group_sums(self, weights: Array, groups: Array, n_groups: int) -> Array:
+        n = self.shape[0]
+        members = sparse.csr_array((weights, (groups, np.arange(n))), shape=(n_groups, n))
+        return (members @ self.data).toarray()
+
+    def rows(self, index: Array | slice) -> Matrix:
+        if not isinstance(index, slice) or index.step is not None:
+            return Sparse(self.data[index])
+        X, (low, high, _) = self.data, index.indices(self.shape[0])
+        stored = slice(X.indptr[low], X.indptr[high])
+        indptr = X.indptr[low : high + 1] - X.indptr[low]
+        shape = (high - low, self.shape[1])
+        return Sparse(_view(sparse.csr_array, shape, X.data[stored], X.indices[stored], indptr))
+
+    def columns(self, index: Array) -> Sparse:
+        return Sparse(self.data[:, index])
+
+    def dense(self) -> Array:
+        return self.data.astype(float).toarray()
+
+    def stack(self, others: Sequence[Matrix]) -> Sparse:
+        return Sparse(sparse.vstack([part.data for part in (self, *others)], format="csr"))

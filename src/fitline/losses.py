@@ -1,0 +1,97 @@
+"""The three losses. Each knows the scores `eta`, of shape (K, n), and the target; nothing of X."""
+
+from abc import ABC, abstractmethod
+
+from fitline.functions import softmax
+from fitline.linalg.arrays import Array, namespace
+
+# exp overflows a little above this, and log(1 + exp(z)) equals z long before.
+LARGEST_EXPONENT = 700.0
+
+
+class Loss(ABC):
+    n_scores = 1
+    coupled = False  # whether the gradient of one score depends on the others
+
+    @abstractmethod
+    def evaluate(self, eta: Array, y: Array) -> tuple[Array, Array]:
+        """Return each row's loss, of shape (n,), and its derivative by eta, of shape (K, n)."""
+
+    @abstractmethod
+    def curvature(self, eta: Array) -> Array:
+        """Return the second derivative by each score, of shape (K, n), or (1, n) if all agree."""
+
+    def curvature_times(self, curvature_at: Array, change: Array) -> Array:
+        """Return each row's K x K second derivative at the scores given, times `change`."""
+        return self.curvature(curvature_at) * change
+
+
+class SquaredLoss(Loss):
+    """(eta - y)² / 2, summed over the targets."""
+
+    def __init__(self, n_targets: int = 1) -> None:
+        self.n_scores = n_targets
+
+    def evaluate(self, eta: Array, y: Array) -> tuple[Array, Array]:
+        error = eta - y.T
+        return (error * error).sum(axis=0) / 2, error
+
+    def curvature(self, eta: Array) -> Array:
+        return namespace(eta).ones((1, eta.shape[1]))
+
+
+class BinaryLoss(Loss):
+    """Cross-entropy of a 0/1 target: log(1 + exp(z)), where z is the log odds of being wrong."""
+
+    def evaluate(self, eta: Array, y: Array) -> tuple[Array, Array]:
+        xp = namespace(eta)
+        sign = 1.0 - 2.0 * y
+        z = sign * eta[0]
+        # The odds of being wrong keep their digits long after 1 - p has rounded to zero.
+        odds = xp.exp(xp.minimum(z, LARGEST_EXPONENT))
+        sign *= odds
+        sign /= 1 + odds
+        return xp.maximum(xp.log1p(odds), z), sign[None]
+
+    def curvature(self, eta: Array) -> Array:
+        """Return p (1 - p), where p = 1 / (1 + exp(-eta))."""
+        xp = namespace(eta)
+        odds = xp.exp(-xp.abs(eta))
+        return odds / (1 + odds) ** 2
+
+
+class SoftmaxLoss(Loss):
+    """Cross-entropy of a class code: log(sum(exp(eta))) - eta[y]."""
+
+    coupled = True
+
+    def __init__(self, n_classes: int) -> None:
+        self.n_scores = n_classes
+
+    def evaluate(self, eta: Array, y: Array) -> tuple[Array, Array]:
+        xp, n = namespace(eta), len(y)
+        true = y.astype(xp.intp) * n + xp.arange(n)
+        odds = xp.subtract(eta, eta.max(axis=0), order="C")
+        flat = odds.reshape(-1)
+        own_score = flat[true]
+        xp.exp(odds, out=odds)
+        total = odds.sum(axis=0)
+        # p - 1 of the true class is minus the sum of the others, which keeps its digits.
+        flat[true] = 0.0
+        flat[true] = -odds.sum(axis=0)
+        odds *= 1 / total
+        return xp.log(total) - own_score, odds
+
+    def curvature(self, eta: Array) -> Array:
+        p = softmax(eta, axis=0)
+        return p * (1 - p)
+
+    def curvature_times(self, curvature_at: Array, change: Array) -> Array:
+        """Return (diag(p) - p p') change."""
+        p = softmax(curvature_at, axis=0)
+        return p * (change - (p * change).sum(axis=0))
+
+
+def cross_entropy(n_classes: int) -> Loss:
+    """Return the loss of a classifier. Two classes need one score: their softmax is the sigmoid."""
+    return BinaryLoss() if n_classes == 2 else SoftmaxLoss(n_classes)

@@ -1,0 +1,92 @@
+"""Forms of the Hessian H. Each solves H x = g for a gradient g of shape (K, 1 + p)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+import scipy.linalg
+
+from fitline.linalg import cholesky
+from fitline.linalg.arrays import Array
+
+# Conjugate gradients stop at this share of the first residual. Newton's next step does the rest.
+RESIDUAL = 1e-3
+MOST_PRODUCTS = 2000
+
+
+class Curvature(ABC):
+    faithful = False  # whether a step that it gives tells the distance to the optimum
+
+    @abstractmethod
+    def solve(self, gradient: Array) -> Array: ...
+
+
+class DenseCurvature(Curvature):
+    """The whole matrix: one for all K scores together, or one that each of them shares."""
+
+    def __init__(self, hessian: Array, faithful: bool = True) -> None:
+        self.R, self.faithful = cholesky.damped_cholesky(hessian), faithful
+
+    def solve(self, gradient: Array) -> Array:
+        sides = gradient.reshape(-1, len(self.R)).T
+        return cholesky.solve(self.R, sides).T.reshape(gradient.shape)
+
+
+class DiagonalCurvature(Curvature):
+    def __init__(self, diagonal: Array | float) -> None:
+        self.inverse = 1 / diagonal
+
+    def solve(self, gradient: Array) -> Array:
+        return gradient * self.inverse
+
+
+class KroneckerCurvature(Curvature):
+    """classes ⊗ gram + I ⊗ diag(ridge): a softmax's Hessian if all rows had the same curvature.
+
+    It takes the columns' correlation out of the problem for the price of one Gram.
+    """
+
+    def __init__(self, classes: Array, gram: Array, ridge: Array) -> None:
+        class_values, self.class_vectors = np.linalg.eigh(classes)
+        # The smallest is the 0 of adding one number to all scores, which no gradient asks for.
+        class_values[0] = class_values[-1]
+        # Axes along which gram + ridge is the identity, and the ridge has these shares of it.
+        axes = cholesky.invert_triangle(cholesky.damped_cholesky(gram + np.diag(ridge)))
+        shares, rotation = scipy.linalg.eigh((axes.T * ridge) @ axes, check_finite=False)
+        self.axes = axes @ rotation
+        shares = shares.clip(0, 1)
+        self.values = np.maximum(class_values, 1e-8)[:, None] * (1 - shares) + shares
+
+    def solve(self, gradient: Array) -> Array:
+        rotated = self.class_vectors.T @ gradient @ self.axes
+        return self.class_vectors @ (rotated / self.values) @ self.axes.T
+
+
+class ImplicitCurvature(Curvature):
+    """A Hessian known by its products alone, solved by preconditioned conjugate gradients."""
+
+    faithful = True
+
+    def __init__(
+        self, times: Callable[[Array], Array], preconditioner: Curvature, noise: float = 0.0
+    ) -> None:
+        """A residual below `noise` is rounding, which a singular Hessian cannot explain."""
+        self.times, self.preconditioner, self.noise = times, preconditioner, noise
+
+    def solve(self, gradient: Array) -> Array:
+        x, residual = np.zeros_like(gradient), gradient.copy()
+        direction = self.preconditioner.solve(residual)
+        size = first = np.vdot(residual, direction)
+        for _ in range(MOST_PRODUCTS):
+            if not size > max(RESIDUAL**2 * first, self.noise**2):
+                break
+            product = self.times(direction)
+            bend = np.vdot(direction, product)
+            if not bend > 0:
+                break
+            x += size / bend * direction
+            residual -= size / bend * product
+            preconditioned = self.preconditioner.solve(residual)
+            size, previous = np.vdot(residual, preconditioned), size
+            direction = preconditioned + size / previous * direction
+        return x

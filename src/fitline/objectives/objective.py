@@ -1,0 +1,120 @@
+"""The function that a solver minimises: the mean loss plus the penalty, of theta."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.linalg.arrays import Array
+from fitline.losses import Loss
+from fitline.objectives.curvature import Curvature, DenseCurvature
+from fitline.objectives.scaling import Scaling
+from fitline.penalties import Penalty
+from fitline.statistics.moments import Moments
+
+
+class Point(NamedTuple):
+    """`loss` includes the whole penalty; `gradient` and `hessian` only its smooth part."""
+
+    theta: Array
+    loss: float
+    gradient: Array
+    hessian: Array | None = None
+
+
+class Objective(ABC):
+    """Adds the penalty to a mean loss, which a subclass computes."""
+
+    hessian_cost = 1.0  # in evaluations; infinite where no dense Hessian can be made
+
+    def __init__(self, loss: Loss, scaling: Scaling, penalty: Penalty | None, size: float) -> None:
+        """`penalty` is in the data's units. `size` is that of a score: the target's deviation."""
+        self.loss, self.scaling, self.size = loss, scaling, size
+        self.penalised = penalty is not None
+        unit = scaling.unit
+        self.penalty = penalty.rescaled(unit) if penalty else Penalty.none(len(unit) - 1)
+        self.shape = (loss.n_scores, len(unit))
+        # A held coefficient has no gradient. Unit curvature keeps the Hessian invertible.
+        self.ridge = self.penalty.l2 + (unit == 0)
+        self.stand_in: Objective | None = None
+
+    @property
+    def guide(self) -> Objective:
+        """An objective with nearly this one's curvature, which may be much cheaper."""
+        return self.stand_in or self
+
+    @abstractmethod
+    def mean_loss(self, theta: Array, hessian: bool) -> tuple[float, Array, Array | None]:
+        """Return the mean loss, its gradient and, if asked for, its Hessian."""
+
+    @abstractmethod
+    def loss_hessian(self, theta: Array, columns: Array | None) -> Array:
+        """Return a new array with the Hessian of the mean loss."""
+
+    def evaluate(self, theta: Array, hessian: bool = False) -> Point:
+        loss, gradient, H = self.mean_loss(theta, hessian)
+        if self.penalised:
+            loss, gradient = loss + self.penalty.value(theta), gradient + self.penalty.l2 * theta
+        return Point(theta, loss, gradient, None if H is None else self._regular(H, None))
+
+    def hessian(self, theta: Array, columns: Array | None = None) -> Array:
+        """Return the Hessian on the chosen columns of theta, which include the intercept's.
+
+        Its side is the number of columns, times K if the scores are coupled.
+        """
+        return self._regular(self.loss_hessian(theta, columns), columns)
+
+    def _regular(self, H: Array, columns: Array | None) -> Array:
+        ridge = self.ridge if columns is None else self.ridge[columns]
+        if not self.loss.coupled:
+            H.flat[:: len(H) + 1] += ridge
+            return H
+        K, side = self.shape[0], len(ridge)
+        H.flat[:: len(H) + 1] += np.tile(ridge, K)
+        # Adding one number to a column in every class changes no probability. Where no penalty
+        # settles that freedom, curvature along it makes steps keep the column's sum over classes.
+        free = np.flatnonzero(self.penalty.unkinked()[slice(None) if columns is None else columns])
+        H.reshape(K, side, K, side)[:, free, :, free] += 1 / K**2
+        return H
+
+    def hessian_times(self, theta: Array, direction: Array) -> Array:
+        H = self.hessian(theta)
+        return (direction.reshape(-1, len(H)) @ H).reshape(direction.shape)
+
+    def curvature(self, point: Point) -> Curvature:
+        """Return the exact curvature at a point."""
+        return DenseCurvature(self.hessian(point.theta) if point.hessian is None else point.hessian)
+
+    def rough_curvature(self, point: Point) -> Curvature:
+        """Return a preconditioner that costs a few evaluations at most."""
+        return self.curvature(point)
+
+
+class Quadratic(Objective):
+    """Half the mean squared error, from the moments of [X, y]: no evaluation reads a row."""
+
+    def __init__(
+        self, loss: Loss, scaling: Scaling, penalty: Penalty | None, size: float, moments: Moments
+    ) -> None:
+        """`moments` are about the scaling's center, or about zero without an intercept."""
+        super().__init__(loss, scaling, penalty, size)
+        unit, p = scaling.unit[1:], len(scaling.center)
+        self.gram = np.zeros((1 + p, 1 + p))
+        self.gram[0, 0] = scaling.unit[0]
+        self.gram[1:, 1:] = moments.spread[:p, :p] * unit * unit[:, None]
+        # Measured from the fit that has only an intercept, so that the mean of y costs no digits.
+        self.origin, self.pull = np.zeros(self.shape), np.zeros(self.shape)
+        self.origin[:, 0] = moments.mean[p:]
+        self.pull[:, 1:] = moments.spread[p:, :p] * unit
+        self.loss_at_origin = float(moments.variance[p:].sum()) / 2
+
+    def mean_loss(self, theta: Array, hessian: bool) -> tuple[float, Array, Array | None]:
+        step = theta - self.origin
+        gradient = step @ self.gram - self.pull
+        loss = self.loss_at_origin + float(np.vdot(step, gradient - self.pull)) / 2
+        return max(loss, 0.0), gradient, self.gram.copy() if hessian else None
+
+    def loss_hessian(self, theta: Array, columns: Array | None) -> Array:
+        return self.gram.copy() if columns is None else self.gram[columns][:, columns]

@@ -1,0 +1,105 @@
+"""Coordinate descent, the method for an L1 penalty or bounds.
+
+Each iteration takes the quadratic model of the loss on a working set of coefficients that may
+move, and minimises it, with the penalty, one coefficient at a time: a proximal Newton step.
+"""
+
+import numpy as np
+
+from fitline.linalg.arrays import Array
+from fitline.objectives.objective import Objective, Point
+from fitline.objectives.rows import RowObjective
+from fitline.solvers.driver import UNKNOWN, Outlook, Steps, descent
+from fitline.solvers.lasso import descend_on_columns, descend_on_gram
+from fitline.solvers.line_search import backtrack
+from fitline.solvers.newton import is_flat
+from fitline.statistics.factor import WIDEST
+
+SMALLEST_WORKING_SET = 100
+# Sparse columns are cheaper to sweep than their Gram is to make, past about this many.
+WIDEST_SPARSE_GRAM = 300
+
+
+def working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
+    """Return the mask of the coefficients that may move, and whether it has all that want to."""
+    penalty = objective.penalty
+    chosen = (point.theta != 0) | penalty.unkinked()
+    room = max(SMALLEST_WORKING_SET, int(chosen.sum()) // 2)
+    # Positive where the gradient outweighs the penalty. Near misses join too, if there is room.
+    pull = -point.gradient if penalty.positive else np.abs(point.gradient)
+    excess = np.where(chosen | (objective.scaling.unit == 0), -np.inf, pull - penalty.l1).ravel()
+    if excess.size <= room:
+        return chosen | (objective.scaling.unit > 0), True
+    best = np.argpartition(-excess, room)
+    chosen.flat[best[:room][excess[best[:room]] > -np.inf]] = True
+    return chosen, bool(excess[best[room]] <= 0)
+
+
+def proximal_step(objective: Objective, curved: Objective, point: Point, exact: bool) -> Outlook:
+    """Return the step to the minimum of the penalised quadratic model, with `curved`'s Hessian."""
+    chosen, complete = working_set(objective, point)
+    columns = np.flatnonzero(chosen.any(axis=0))
+    side = len(columns) * (len(chosen) if objective.loss.coupled else 1)
+    sparse = isinstance(curved, RowObjective) and curved.source.sparse
+    if isinstance(curved, RowObjective) and side > (WIDEST_SPARSE_GRAM if sparse else WIDEST):
+        target, solved = descend_on_columns(curved, point, chosen, 0.02 if complete else 0.1)
+    else:
+        target, solved = _descend_on_hessian(curved, point, chosen, columns, exact and complete)
+    step = target - point.theta
+    if not (complete and solved):
+        return Outlook(np.inf, np.inf, step)
+    return Outlook(step, -descent(objective, point, step) / 2, step)
+
+
+def _descend_on_hessian(
+    objective: Objective, point: Point, chosen: Array, columns: Array, exact: bool
+) -> tuple[Array, bool]:
+    H = objective.hessian(point.theta, columns)
+    target, solved = point.theta.copy(), True
+    K = len(chosen)
+    for scores in [slice(None)] if objective.loss.coupled else [slice(k, k + 1) for k in range(K)]:
+        mask = chosen[scores]
+        inside = np.flatnonzero(mask[:, columns])
+        column = mask.nonzero()[1]
+        theta = point.theta[scores][mask]
+        solved &= descend_on_gram(
+            H if len(inside) == len(H) else H[inside][:, inside],
+            point.gradient[scores][mask],
+            theta,
+            objective.penalty.l1[column],
+            objective.penalty.lowest()[column],
+            exact,
+        )
+        target[scores][mask] = theta
+    return target, solved
+
+
+def coordinate_descent(objective: Objective, point: Point) -> Steps:
+    """Yield iterates that only ever move one coefficient at a time."""
+    while True:
+        yield point, UNKNOWN
+        step = proximal_step(objective, objective, point, exact=False).step
+        following = None if step is None else backtrack(objective, point, step)
+        if following is None:
+            return
+        point = following
+
+
+def proximal_newton(objective: Objective, point: Point) -> Steps:
+    """Yield iterates whose quadratic models are solved exactly, once their zeros are known.
+
+    The guide's curvature serves for as long as it gains about a digit every two steps.
+    """
+    curved, previous = objective.guide, np.inf
+    while True:
+        outlook = proximal_step(objective, curved, point, exact=True)
+        yield point, outlook
+        assert outlook.step is not None
+        if curved is objective and is_flat(objective, outlook.gap, previous):
+            return
+        if previous / 8 < outlook.gap < np.inf:
+            curved = objective
+        following = backtrack(objective, point, outlook.step)
+        if following is None:
+            return
+        point, previous = following, outlook.gap

@@ -1,0 +1,165 @@
+"""Minimise a quadratic plus an L1 penalty, on its Gram or on sparse columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fitline.functions import softmax
+from fitline.linalg import cholesky, kernels
+from fitline.linalg.arrays import Array
+from fitline.objectives.objective import Objective, Point
+from fitline.objectives.rows import RowObjective
+from fitline.penalties import Penalty
+
+# A coefficient whose column is this nearly explained by the others stays where sweeps put it.
+DEPENDENT_PIVOT = 1e-13
+MOST_ROUNDS = 100
+MOST_SWEEPS = 300
+
+
+def descend_on_gram(
+    H: Array,
+    gradient: Array,
+    theta: Array,
+    l1: Array,
+    lowest: Array,
+    exact: bool,
+    enough: float = 0.0,
+) -> bool:
+    """Move `theta`, and the `gradient` at it, towards the minimum. Return whether they reach it.
+
+    Sweeps find which coefficients are zero long before they settle the others. So an `exact`
+    descent then solves for the others at once, and checks that no zero wants to move. It also
+    ends at a sweep that moves nothing by more than `enough`.
+    """
+    H, size = np.ascontiguousarray(H), len(theta)
+
+    def sweep(count: int, enough: float) -> float:
+        kernel = kernels.when_it_pays(kernels.gram_sweeps, count * size * (size + 10))
+        return kernel(H, gradient, theta, l1, lowest, count, enough)
+
+    first = sweep(1, 0.0)
+    if not exact:
+        return sweep(MOST_SWEEPS, 1e-3 * first) == 0
+    if first <= enough:
+        return True
+    enough = max(enough, 1e-10 * first, 1e-16 * np.abs(theta).max())
+    for round_number in range(MOST_ROUNDS):
+        last = sweep(min(2 + round_number, 20) * (1 + size // 16), enough)
+        if last <= enough or _solve_active(H, gradient, theta, l1, lowest):
+            return True
+    return False
+
+
+def _solve_active(H: Array, gradient: Array, theta: Array, l1: Array, lowest: Array) -> bool:
+    """Minimise over the non-zero coefficients, as far as their signs hold; return if optimal."""
+    kinked = (l1 > 0) | (lowest == 0)
+    for _ in range(5):
+        active = np.flatnonzero((theta != 0) | ~kinked)
+        inner = H[active][:, active]
+        R, kept = cholesky.skipping_cholesky(inner, DEPENDENT_PIVOT * inner.diagonal())
+        active = active[kept]
+        now = theta[active]
+        step = -cholesky.solve(R, gradient[active] + l1[active] * np.sign(now))
+        crossing = np.flatnonzero(kinked[active] & ((now + step) * now < 0))
+        if crossing.size:
+            first = crossing[np.argmin(-now[crossing] / step[crossing])]
+            step *= -now[first] / step[first]
+            step[first] = -now[first]
+        theta[active] += step
+        gradient += step @ H[active]
+        if not crossing.size:
+            pull = np.where(lowest == 0, -gradient, np.abs(gradient))
+            excess = np.where(theta == 0, pull - l1, np.abs(gradient + l1 * np.sign(theta)))
+            return bool(excess.max() <= 1e-12 * (l1.max() + np.abs(theta).max()))
+    return False
+
+
+def descend_on_columns(
+    objective: RowObjective, point: Point, chosen: Array, accuracy: float
+) -> tuple[Array, bool]:
+    """Return the minimum of the model over the chosen coefficients, and whether it was reached.
+
+    The sweeps run on uncentred columns, in the data's units, since centring would fill them.
+    """
+    from scipy import sparse
+
+    scaling, penalty = objective.scaling, objective.penalty
+    chosen = chosen & (scaling.unit > 0)
+    used = np.flatnonzero(chosen[:, 1:].any(axis=0))
+    X, eta, weights = objective.columns_and_scores(point.theta, used)
+    # A column far from zero is full already, and sweeps would crawl along it uncentred.
+    shift = np.where(np.abs(scaling.center) * scaling.unit[1:] > 1, scaling.center, 0.0)
+    ones = sparse.csc_array(np.ones((X.shape[0], 1)))
+    X = sparse.csc_array(X, dtype=float)
+    if shift[used].any():
+        X = X - ones @ sparse.csc_array(shift[None, used])
+    X = sparse.hstack([ones, X], format="csc")
+    X.sum_duplicates()
+    scaling = scaling._replace(center=scaling.center - shift)
+
+    score, entry = chosen.nonzero()
+    column = np.searchsorted(np.r_[0, 1 + used], entry)
+    curvature = np.broadcast_to(
+        objective.loss.curvature(eta) * weights, (len(chosen), len(weights))
+    )
+    if objective.loss.coupled:
+        p = softmax(eta, axis=0)
+        a, b = p * weights, p * np.sqrt(weights)
+    else:
+        a, b = curvature.copy(), np.empty((0, 0))
+    unit = scaling.unit[entry]
+    l1, l2 = penalty.l1[entry] / unit, penalty.l2[entry] / unit**2
+    diagonal = (X.power(2).T @ curvature.T)[column, score] + l2 + 1e-12 / unit**2
+    raw = scaling.to_raw(point.theta)
+    w, gradient = raw[chosen], scaling.raw_gradient(point.gradient)[chosen]
+    state = (np.zeros(a.shape), np.zeros(len(weights)), gradient, diagonal, l2, l1)
+    arguments = (
+        X.indptr,
+        X.indices,
+        X.data,
+        column,
+        score,
+        a,
+        b,
+        *state,
+        penalty.lowest()[entry],
+        w,
+    )
+
+    sweep, shuffle = kernels.compiled(kernels.column_sweep), np.random.default_rng(0).permutation
+    first = last = sweep(*arguments, shuffle(len(w)))
+    for count in range(MOST_SWEEPS):
+        if last <= accuracy * first:
+            break
+        # Zeros seldom move, so most sweeps leave them out.
+        moving = np.arange(len(w)) if count % 4 == 3 else np.flatnonzero(w)
+        last = sweep(*arguments, shuffle(moving))
+    raw[chosen] = w
+    return scaling.from_raw(raw), bool(last <= accuracy * first)
+
+
+def lasso_path(objective: Objective, penalty: Penalty, strengths: Sequence[float]) -> Array:
+    """Return the coefficients of [1, x] for each multiple of a penalty, of shape (values, K, 1 + p).
+
+    The objective is a Quadratic. Each descent starts on the line through the last two solutions,
+    which is where the lasso's path runs until a coefficient joins or leaves.
+    """
+    penalty, origin = penalty.rescaled(objective.scaling.unit), np.zeros(objective.shape)
+    _, pull, gram = objective.mean_loss(origin, hessian=True)
+    assert gram is not None
+    lowest, ridged = penalty.lowest(), penalty.l2.any()
+    path = np.zeros((len(strengths), *objective.shape))
+    for at, strength in enumerate(strengths):
+        H = gram + np.diag(strength * penalty.l2) if ridged else gram
+        path[at] = last = path[max(at - 1, 0)]
+        if at > 1 and strengths[at - 1] != strengths[at - 2]:
+            share = (strength - strengths[at - 1]) / (strengths[at - 1] - strengths[at - 2])
+            ahead = last + share * (last - path[at - 2])
+            path[at] = np.where(ahead * last > 0, ahead, 0.0)
+        for theta, start in zip(path[at], pull, strict=True):
+            gradient = H @ theta + start
+            descend_on_gram(
+                H, gradient, theta, strength * penalty.l1, lowest, True, 1e-9 * objective.size
+            )
+    return objective.scaling.to_raw(path.reshape(-1, path.shape[2])).reshape(path.shape)

@@ -1,0 +1,37 @@
+"""Shorten a step until it lowers the objective."""
+
+import numpy as np
+
+from fitline.linalg.arrays import Array
+from fitline.objectives.objective import Objective, Point
+from fitline.solvers.driver import descent
+
+# Armijo's rule: keep at least this share of the decrease that the slope promises.
+SUFFICIENT = 1e-4
+# Losses this close, relative to their scale, may differ by rounding alone.
+NOISE = 1e-12
+MOST_TRIES = 40
+
+
+def backtrack(
+    objective: Objective, point: Point, step: Array, hessian: bool = False
+) -> Point | None:
+    """Return the first good point along the step, or None if there is none."""
+    slope = descent(objective, point, step)
+    if not slope < 0:
+        return None
+    noise = NOISE * (abs(point.loss) + objective.size**2)
+    share = 1.0
+    for _ in range(MOST_TRIES):
+        trial = objective.evaluate(point.theta + share * step, hessian)
+        change = trial.loss - point.loss
+        if change <= SUFFICIENT * share * slope:
+            return trial
+        # Near the optimum the loss is flat to rounding, but the gradient still tells how far
+        # the slope has turned.
+        if change <= noise and np.vdot(trial.gradient - point.gradient, step) <= -1.8 * slope:
+            return trial
+        # The bottom of the parabola through both losses, within reason.
+        bottom = -slope * share / (2 * (change - slope * share))
+        share *= min(0.5, bottom) if bottom > 0.1 else 0.1
+    return None

@@ -1,0 +1,99 @@
+"""L-BFGS: correct a guess at the Hessian by how the gradient changed along the last steps."""
+
+from collections import deque
+
+import numpy as np
+
+from fitline.linalg.arrays import Array
+from fitline.objectives.curvature import Curvature, DiagonalCurvature
+from fitline.objectives.objective import Objective, Point
+from fitline.solvers.driver import ROUNDING_GAP, UNKNOWN, Outlook, Steps
+from fitline.solvers.line_search import backtrack
+
+# Without a faithful Hessian, the progress of this many steps stands for the distance that is left.
+DELAY = 8
+# The error shrinks by at least this factor a step when the curvature is good.
+GOOD_RATE = 0.3
+
+
+class Memory:
+    """The last steps s, and the changes y of the gradient along them."""
+
+    def __init__(self, size: int) -> None:
+        # Wide problems keep fewer pairs: each costs four sweeps over theta a step.
+        self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=30 if size < 20_000 else 8)
+
+    def learn(self, before: Point, after: Point) -> None:
+        s, y = after.theta - before.theta, after.gradient - before.gradient
+        if (bend := float(np.vdot(s, y))) > 0:
+            self.pairs.append((s, y, bend))
+
+    def step(self, guess: Curvature, gradient: Array) -> Array:
+        """Return -B⁻¹ gradient by the two-loop recursion, where B is the corrected guess."""
+        q, shares = -gradient, []
+        for s, y, bend in reversed(self.pairs):
+            shares.append(np.vdot(s, q) / bend)
+            q -= shares[-1] * y
+        q = guess.solve(q)
+        if self.pairs and not guess.faithful:  # only its shape is trusted, not its size
+            _, y, bend = self.pairs[-1]
+            q *= bend / np.vdot(y, guess.solve(y))
+        for (s, y, bend), share in zip(self.pairs, reversed(shares), strict=True):
+            q += (share - np.vdot(y, q) / bend) * s
+        return q
+
+
+def lbfgs(objective: Objective, point: Point) -> Steps:
+    """Yield the textbook iterates, whose first guess is the identity."""
+    memory, identity = Memory(point.theta.size), DiagonalCurvature(1.0)
+    while True:
+        yield point, UNKNOWN
+        following = backtrack(objective, point, memory.step(identity, point.gradient))
+        if following is None:
+            return
+        memory.learn(point, following)
+        point = following
+
+
+def quasi_newton(
+    objective: Objective, point: Point, guess: Curvature, hasty: bool = False
+) -> Steps:
+    """Yield L-BFGS iterates from a good guess, such as the Hessian of a sample of the rows.
+
+    Once slow steps have cost as much as the exact Hessian would, it replaces the guess. So a
+    poor guess costs time, about double at worst, and never accuracy. A `hasty` run trusts
+    any guess to tell the distance that is left, as suits a search for a starting point.
+    """
+    memory, age, renewal, previous = Memory(point.theta.size), 0, 4, np.inf
+    recent = deque([point], maxlen=DELAY + 1)
+    while True:
+        step = memory.step(guess, point.gradient)
+        gap = -float(np.vdot(point.gradient, step)) / 2
+        rate = (gap / previous) ** 0.5 if gap > 0 else 0.0
+        if rate > GOOD_RATE and age >= max(3, objective.hessian_cost):
+            guess, memory, age, previous = objective.curvature(point), Memory(step.size), 0, np.inf
+            continue
+        if not guess.faithful and age == renewal:
+            guess, renewal = objective.guide.rough_curvature(point), 3 * renewal
+            continue
+        if guess.faithful or hasty:
+            # The last step is taken unseen. It gains what the one before did, but at most a digit.
+            yield point, Outlook(step, gap * (min(max(rate, 0.1), 1) if age else 1) ** 2, step)
+        else:
+            yield point, _progress(recent, step, gap)
+        following = backtrack(objective, point, step)
+        if following is None or gap < 1e-10 * ROUNDING_GAP * objective.size**2:
+            return
+        memory.learn(point, following)
+        point, previous, age = following, gap, age + 1
+        recent.append(point)
+
+
+def _progress(recent: deque[Point], step: Array, gap: float) -> Outlook:
+    if len(recent) <= DELAY:
+        return Outlook(np.inf, gap if gap < ROUNDING_GAP else np.inf)
+    first, last = recent[0], recent[-1]
+    moved = last.theta - first.theta
+    # On a quadratic this is the drop of the loss, without the rounding of two losses.
+    drop = -float(np.vdot(first.gradient + last.gradient, moved)) / 2
+    return Outlook(np.abs(moved) + np.abs(step), abs(drop) + gap)

@@ -1,0 +1,89 @@
+"""Find the value that spoilt a total. Healthy data never pays for this search."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.linalg.arrays import Array, to_host
+from fitline.linalg.matrix import Dense, Matrix
+from fitline.sources.block import Block
+from fitline.sources.source import Source
+
+# Sums of squares of values in this range neither overflow nor underflow.
+LARGEST = 1e140
+SMALLEST = 1e-140
+
+Fault = tuple[int, int, float]  # row, column, value
+
+
+def first_fault(X: Matrix, largest: float = LARGEST) -> Fault | None:
+    """Return the first value that is NaN or larger in size than `largest`."""
+    if isinstance(X, Dense):
+        values = to_host(X.dense())
+        for row, column in np.argwhere(~(np.abs(values) <= largest))[:1]:
+            return int(row), int(column), float(values[row, column])
+        return None
+    for at in np.flatnonzero(~(np.abs(X.data.data.astype(float)) <= largest))[:1]:
+        row = np.searchsorted(X.data.indptr, at, side="right") - 1
+        return int(row), int(X.data.indices[at]), float(X.data.data[at])
+    return None
+
+
+def column_name(column: int, names: Sequence[str] | None) -> str:
+    return f"Column {column}" if names is None else f"Column {str(names[column])!r}"
+
+
+def refuse_value(place: str, row: int, value: float) -> InputError:
+    if np.isnan(value):
+        cause = (
+            "the value is NaN (missing). Fill it in or drop the row; fitline.fit drops such rows."
+        )
+    elif np.isinf(value):
+        cause = "the value is infinity. Replace it or drop the row."
+    else:
+        cause = f"{value:g} is larger than the limit of {LARGEST:g}. Use a larger unit."
+    return InputError(f"{place}, row {row}: {cause}")
+
+
+def _block_fault(names: Sequence[str] | None, block: Block) -> InputError | None:
+    if fault := first_fault(block.X):
+        return refuse_value(column_name(fault[1], names), block.start + fault[0], fault[2])
+    for place, values in (("The target", block.y), ("The weights", block.weights)):
+        if values is not None and (fault := first_fault(Dense(values.reshape(len(values), -1)))):
+            return refuse_value(place, block.start + fault[0], fault[2])
+    return None
+
+
+def _earlier(left: Any, right: Any) -> Any:
+    return right if left is None else left
+
+
+def _fault_of_rows(names: Sequence[str] | None, block: Block) -> InputError | None:
+    return _block_fault(names, block) if block.n_rows else None
+
+
+def explain_overflow(source: Source) -> InputError:
+    """Return the error for a source whose totals are not finite."""
+    fault = source.fold(partial(_fault_of_rows, source.names), _earlier)
+    return fault or InputError(
+        "The sums over the rows overflow. Use smaller weights, offsets or starting values."
+    )
+
+
+def _total_size(columns: Array, block: Block) -> Array:
+    return type(block.X)(abs(block.X.columns(columns).data)).sums(block.row_weights()[None])[0]
+
+
+def check_underflow(source: Source, mean: Array, variance: Array, weight: float) -> None:
+    """Refuse a column so small that its squares vanish, which would pass for a constant."""
+    suspects = np.flatnonzero(mean * mean + variance < SMALLEST**2)
+    if suspects.size:
+        sizes = source.fold(partial(_total_size, suspects)) / weight
+        for column in suspects[sizes > 0][:1]:
+            raise InputError(
+                f"{column_name(column, source.names)}: its values are smaller than the limit of "
+                f"{SMALLEST:g}. Use a smaller unit."
+            )

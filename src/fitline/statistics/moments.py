@@ -1,0 +1,173 @@
+"""Means, variances and covariances, in one pass.
+
+Sums are taken about a shift near the mean, the same in every block. They then merge by addition
+and lose no digits to an offset, however large.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.linalg.arrays import EPS, Array, namespace
+from fitline.sources.block import Block
+from fitline.sources.checks import SMALLEST, check_underflow, explain_overflow
+from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source
+
+# A shift this many variances from the mean has cost three digits, so the pass is made again.
+POOR_SHIFT = 1e3
+# Values that differ by less than this, relative to their size, differ only by rounding.
+ROUNDING = 4 * EPS
+
+
+class Totals(NamedTuple):
+    n_rows: int  # of non-zero weight
+    weight: float
+    class_weights: Array  # the weight in each class; empty for a linear fit
+
+
+def _used_rows(block: Block) -> int:
+    return block.n_rows if block.weights is None else int((block.weights > 0).sum())
+
+
+def _class_totals(n_classes: int, block: Block) -> tuple[int, Array]:
+    if not block.n_rows:
+        return 0, namespace(block.y).zeros(n_classes)
+    return _used_rows(block), namespace(block.y).bincount(block.y, block.weights, n_classes)
+
+
+def class_totals(source: Source, n_classes: int) -> Totals:
+    n_rows, weights = source.fold(partial(_class_totals, n_classes), cells=LARGE_CELLS)
+    return Totals(n_rows, float(weights.sum()), weights.astype(float))
+
+
+class Moments(NamedTuple):
+    """Weighted moments of the columns of X followed by the targets, if they were asked for.
+
+    `spread` is the covariance matrix, or only its diagonal; both divide by the total weight.
+    """
+
+    n_rows: int
+    weight: float
+    mean: Array
+    spread: Array
+
+    @property
+    def variance(self) -> Array:
+        return self.spread if self.spread.ndim == 1 else self.spread.diagonal()
+
+    def about(self, centred: bool) -> Moments:
+        """Return these moments, or those about zero, for a fit without an intercept."""
+        if centred:
+            return self
+        mean = self.mean
+        square = mean * mean if self.spread.ndim == 1 else mean[:, None] * mean
+        return self._replace(mean=np.zeros_like(mean), spread=self.spread + square)
+
+    def varying(self) -> Array:
+        """Return the mask of the columns that are not constant."""
+        return self.variance > (ROUNDING * self.mean) ** 2
+
+
+def gram_cells(n_columns: int) -> int:
+    """Return a block size at which adding up Grams costs little beside making them."""
+    return max(CACHE_CELLS, min(2 * n_columns * n_columns, 1 << 22))
+
+
+def typical_row(source: Source, targets: bool) -> Array:
+    """Return the median of a few rows, which is exact for constants and most indicators."""
+    block = source.glimpse(15)
+    middle = block.n_rows // 2
+    if source.sparse:  # shifting fills a column, so it is kept for those far from zero
+        row, columns = np.zeros(source.n_columns), block.X.data[[0]].indices
+        values = np.sort(block.X.columns(columns).dense(), axis=0)
+        far = np.abs(values[middle]) > 10 * (values[-1] - values[0])
+        row[columns[far]] = values[middle, far]
+    else:
+        row = np.sort(block.X.dense(), axis=0)[middle]
+    return np.concatenate([row, np.sort(block.targets())[:, middle]]) if targets else row
+
+
+def _shifted_targets(shift: Array, block: Block) -> Array | None:
+    rest = shift[block.X.shape[1] :]
+    return block.targets() - namespace(block.y).asarray(rest)[:, None] if rest.size else None
+
+
+def gram_sums(shift: Array, rough: bool, block: Block) -> tuple[int, Array]:
+    """Return the rows used, and the weighted Gram of [1, X, y] less the shift."""
+    targets = _shifted_targets(shift, block)
+    return _used_rows(block), block.X.gram(block.weights, shift[: block.X.shape[1]], targets, rough)
+
+
+def from_gram(n_rows: int, gram: Array, shift: Array) -> Moments:
+    weight = float(gram[0, 0])
+    scaled = gram / weight
+    drift = scaled[0, 1:]
+    return Moments(n_rows, weight, shift + drift, scaled[1:, 1:] - drift[:, None] * drift)
+
+
+def _column_sums(shift: Array, block: Block) -> tuple[int, Array]:
+    """Return the rows used, and the weighted sums of 1, z and z², for z = [X, y] - shift."""
+    xp, weights, p = namespace(block.y), block.row_weights()[None], block.X.shape[1]
+    X, rest = block.X.centred(shift[:p]) if shift[:p].any() else (block.X, shift[:p])
+    total, rest = weights.sum(), xp.asarray(rest)
+    sums = xp.empty((3, len(shift)))
+    sums[0] = total
+    sums[1, :p] = X.sums(weights)[0] - total * rest
+    sums[2, :p] = X.squares(weights)[0] - rest * (2 * sums[1, :p] + total * rest)
+    if (targets := _shifted_targets(shift, block)) is not None:
+        sums[1, p:], sums[2, p:] = targets @ weights[0], targets**2 @ weights[0]
+    return _used_rows(block), sums
+
+
+def _moments_about(source: Source, shift: Array, full: bool, rough: bool) -> Moments:
+    if full:
+        n_rows, gram = source.fold(partial(gram_sums, shift, rough), cells=gram_cells(len(shift)))
+        return from_gram(n_rows, gram, shift)
+    n_rows, (weight, first, second) = source.fold(partial(_column_sums, shift))
+    drift = first / weight
+    return Moments(
+        n_rows, float(weight[0]), shift + drift, np.maximum(second / weight - drift**2, 0)
+    )
+
+
+def moments(source: Source, targets: bool, full: bool = True, rough: bool = False) -> Moments:
+    """Return the moments of a source, or raise the error that names its first bad value.
+
+    `full` asks for covariances, and `rough` lets them have single precision.
+    """
+    shift = typical_row(source, targets)
+    found = _moments_about(source, shift, full, rough)
+    variance = found.variance
+    # One comparison clears healthy data: it is false for NaN, and for a constant column.
+    if (POOR_SHIFT * variance > (found.mean - shift) ** 2 + SMALLEST**2).all() and (
+        variance.sum() < np.inf
+    ):
+        return found
+    if found.weight == 0:
+        raise InputError("Every weight is zero, so there is nothing to fit.")
+    if rough:
+        return moments(source, targets, full)
+    if not np.isfinite(variance.sum()):
+        raise explain_overflow(source)
+    if ((found.mean - shift) ** 2 > POOR_SHIFT * variance).any():
+        found = _moments_about(source, found.mean, full, rough)
+    p = source.n_columns
+    check_underflow(source, found.mean[:p], found.variance[:p], found.weight)
+    return found
+
+
+def pooled(parts: Sequence[Moments]) -> Moments:
+    """Return the moments of several sets of rows together: within-set plus between-set spread."""
+    weights = np.array([part.weight for part in parts])
+    shares, first = weights / weights.sum(), parts[0].mean
+    mean = first + shares @ np.array([part.mean - first for part in parts])
+    spread = sum(
+        share * part._replace(mean=part.mean - mean).about(False).spread
+        for share, part in zip(shares, parts, strict=True)
+    )
+    return Moments(sum(part.n_rows for part in parts), float(weights.sum()), mean, spread)
