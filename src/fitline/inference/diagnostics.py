@@ -10,7 +10,7 @@ from fitline.fitting.fit import working_on
 from fitline.fitting.fitted import Fitted
 from fitline.inference import covariance as covariances
 from fitline.inference.covariance import FULL_LEVERAGE, Covariance, estimated
-from fitline.inference.goodness import check_fingerprint, goodness
+from fitline.inference.goodness import goodness
 from fitline.inference.summarize import why_no_inference
 from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.sources.block import Block
@@ -35,7 +35,6 @@ def _classical(fitted: Fitted, source: Source) -> Covariance:
         reason = "it has several targets or more than two classes"
     if reason:
         raise InputError(f"This fit has no diagnostics, because {reason}.")
-    check_fingerprint(fitted, source)
     return covariances.inverse_information(fitted, source)
 
 

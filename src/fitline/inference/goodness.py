@@ -1,5 +1,6 @@
 """How well a model fits its own rows: sums of squares, likelihoods and the tests built on them."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from fitline.errors import InputError
-from fitline.fitting.fit import fit_source
+from fitline.fitting.fit import fit_source, working_on
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.logistic import weigh_classes
 from fitline.fitting.settings import Settings
@@ -39,8 +40,11 @@ def _fingerprint_sums(fitted: Fitted, block: Block) -> tuple[int, float, float]:
 
 def check_fingerprint(fitted: Fitted, source: Source) -> None:
     """Refuse rows other than those that the model was fitted to."""
+    if fitted.kind == "linear" and source.glimpse(1).y.shape[1] != len(fitted.coef):
+        raise InputError(f"The model was fitted to {len(fitted.coef)} target(s), and y has others.")
     weighted = weigh_classes(source, fitted.class_weights)
-    n_rows, weight, loss = weighted.fold(partial(_fingerprint_sums, fitted))
+    with working_on(source):
+        n_rows, weight, loss = weighted.fold(partial(_fingerprint_sums, fitted))
     stored = fitted.fingerprint
     if not np.isfinite(loss):
         raise explain_overflow(source)
@@ -56,6 +60,21 @@ def check_fingerprint(fitted: Fitted, source: Source) -> None:
         f"This is not the data that the model was fitted to: {difference}. Standard errors need "
         "the training X, y and sample_weight; use score or fitline.metrics for other data."
     )
+
+
+def _one_target(target: int, block: Block) -> Block:
+    return block._replace(y=block.y[:, target : target + 1])
+
+
+def one_target(fitted: Fitted, source: Source, target: int | None) -> tuple[Fitted, Source]:
+    """Return the fit and the rows of one of a linear model's targets."""
+    count = len(fitted.coef) if fitted.kind == "linear" else 1
+    if count == 1 and not target:
+        return fitted, source
+    if target is None or target not in range(count):
+        raise InputError(f"The model has {count} target(s). Choose one: target=0 to {count - 1}.")
+    own = replace(fitted, coef=fitted.coef[[target]], intercept=fitted.intercept[[target]])
+    return own, source.select(partial(_one_target, target))
 
 
 def _goodness_sums(fitted: Fitted, n_rows: int, origin: float, block: Block) -> tuple[Any, ...]:

@@ -1,0 +1,301 @@
+"""What every estimator shares: reading data, holding a fit, scoring rows, summaries and files."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from fitline.errors import InputError
+from fitline.estimators import inputs
+from fitline.estimators.training import Task, Training, part_matrix, read_training, row_chunked
+from fitline.fitting.findings import warn_about
+from fitline.fitting.fit import fit_source
+from fitline.fitting.fitted import Fitted
+from fitline.fitting.online import Online
+from fitline.fitting.settings import Settings
+from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.linalg.matrix import Matrix
+from fitline.sources.block import Block
+from fitline.sources.checks import column_name, first_fault, refuse_value
+from fitline.sources.device import to_device
+from fitline.sources.memory import THREADED_CELLS, MemorySource
+from fitline.sources.source import Source
+
+if TYPE_CHECKING:
+    from fitline.inference.diagnostics import Diagnostics
+    from fitline.inference.summary import Summary
+
+Finish = Callable[[Array], Array]  # from scores of shape (K, n) to one entry or row per data row
+
+# The estimators' parameters that Settings takes under the same name.
+_PASSED_ON = frozenset(Settings.__dataclass_fields__) - {"cv", "class_weight"}
+
+
+def uses_sgd(estimator: Any) -> bool:
+    if estimator.solver != "sgd":
+        raise AttributeError("partial_fit needs solver='sgd'.")
+    return True
+
+
+class Estimator(BaseEstimator):
+    """A subclass declares its parameters, and says how its attributes show a `Fitted`."""
+
+    _kind: str
+    _several_targets = False
+    fitted_: Fitted
+    n_jobs: int | None = None
+    device: str | None = None
+    warm_start = False
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments unchanged, as scikit-learn's protocol asks."""
+        vars(self).update(arguments)
+        del self.self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._several_targets
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    # Fitting
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the coefficients from the rows of X, and return the estimator."""
+        training = self._read(X, y, sample_weight)
+        source = to_device(training.source, self.device)
+        fitted = self._fit(training._replace(source=source), X, y)
+        vars(self).pop("_online", None)
+        self._adopt(fitted, training.names, training.classes, training.flat)
+        warn_about(fitted, training.names)
+        return self
+
+    def _fit(self, training: Training, X: Any, y: Any) -> Fitted:
+        n_classes = 0 if training.classes is None else len(training.classes)
+        changes = {}
+        if self.warm_start and self.__sklearn_is_fitted__():
+            last = self._current()
+            same_scores = last.n_classes == n_classes and (
+                n_classes or len(last.coef) == training.source.glimpse(1).y.shape[1]
+            )
+            if same_scores and last.coef.shape[1] == training.source.n_columns:
+                changes = {"coef_init": last.coef, "intercept_init": last.intercept}
+        return fit_source(training.source, self._settings(training, **changes), n_classes)
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Array | None) -> Self:
+        known = self.__sklearn_is_fitted__()
+        training = self._read(X, y, sample_weight, classes)
+        if known:
+            self._check_columns(training.names, training.source.n_columns)
+        settings = self._settings(training)
+        if not hasattr(self, "_online"):
+            start = self._current().w if known else None
+            self._online = Online(settings, 0 if classes is None else len(classes), start)
+        fitted = self._online.learn(to_device(training.source, self.device), settings)
+        self._adopt(fitted, training.names, classes, training.flat)
+        return self
+
+    def _read(self, X: Any, y: Any, weights: Any, classes: Array | None = None) -> Training:
+        task = Task(self._kind == "logistic", self._several_targets, classes)
+        return read_training(X, y, weights, task, self.n_jobs)
+
+    def _settings(self, training: Training, **changes: Any) -> Settings:
+        given = {name: value for name, value in vars(self).items() if name in _PASSED_ON}
+        return Settings(self._kind, **given | changes)
+
+    def _adopt(
+        self, fitted: Fitted, names: Sequence[str] | None, classes: Array | None, flat: bool
+    ) -> None:
+        self.fitted_, self.history_ = fitted, fitted.history
+        self.converged_, self.n_iter_ = fitted.history.converged, fitted.history.n_iter
+        self.aliased_ = None if fitted.aliased is None else np.array(fitted.aliased, np.intp)
+        self.n_features_in_ = fitted.coef.shape[1]
+        self.coef_: Array = fitted.coef.copy()
+        self.intercept_: Any = fitted.intercept.copy()
+        if names is None:
+            vars(self).pop("feature_names_in_", None)
+        else:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _current(self) -> Fitted:
+        """Return the fit, with `coef_` and `intercept_` as they are now: users may set them."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        fitted = self.fitted_
+        coef, intercept = np.asarray(self.coef_, float), np.asarray(self.intercept_, float)
+        if (coef.tobytes(), intercept.tobytes()) == (
+            fitted.coef.tobytes(),
+            fitted.intercept.tobytes(),
+        ):
+            return fitted
+        intercept = np.broadcast_to(intercept, fitted.intercept.shape).copy()
+        return replace(fitted, coef=coef.reshape(fitted.coef.shape), intercept=intercept)
+
+    # New rows
+
+    def _check_columns(self, names: Sequence[str] | None, n_columns: int) -> None:
+        known = vars(self).get("feature_names_in_")
+        if known is not None and names is not None and list(names) != known.tolist():
+            raise InputError(_name_mismatch(list(names), known.tolist()))
+        if (known is None) != (names is None):
+            has, had = ("has", "without") if known is None else ("does not have valid", "with")
+            text = (
+                f"X {has} feature names, but {type(self).__name__} was fitted {had} feature names"
+            )
+            warnings.warn(text, UserWarning, stacklevel=4)
+        if n_columns != self.n_features_in_:
+            raise InputError(
+                f"X has {n_columns} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+
+    def _apply(self, X: Any, fitted: Fitted, finish: Finish) -> Any:
+        """Return finish(scores): on the GPU for a CuPy array, and lazily for a Dask one."""
+        names = inputs.feature_names(X)
+        if inputs.is_dask(X):
+            X = row_chunked(X)
+            self._check_columns(names, X.shape[1])
+            like = finish(np.zeros((len(fitted.coef), 0)))
+            run = partial(_finished_part, fitted, finish, names)
+            if like.ndim == 1:
+                return X.map_blocks(run, drop_axis=1, meta=like)
+            return X.map_blocks(run, chunks=(X.chunks[0], like.shape[1:]), meta=like)
+        matrix = inputs.read_matrix(X)
+        self._check_columns(names, matrix.shape[1])
+        if matrix.cells < THREADED_CELLS or namespace(matrix.data) is not np:
+            return _finished(fitted, finish, names, matrix, 0)
+        source = MemorySource(Block(matrix, np.broadcast_to(0.0, matrix.shape[:1])), self.n_jobs)
+        return np.concatenate(
+            source.fold(lambda block: [_finished(fitted, finish, names, block.X, block.start)])
+        )
+
+    # Inference
+
+    def _training_rows(
+        self, X: Any, y: Any, weights: Any, target: int | None
+    ) -> tuple[Fitted, Source]:
+        """Return the fit and its rows, for one target, having checked that they are its own."""
+        from fitline.inference.goodness import check_fingerprint, one_target
+
+        fitted = self._current()
+        if hasattr(self, "_online"):
+            raise InputError(
+                "After partial_fit the model has no one set of rows. Use fit for a summary."
+            )
+        training = self._read(X, y, weights, getattr(self, "classes_", None))
+        self._check_columns(training.names, training.source.n_columns)
+        source = to_device(training.source, self.device)
+        check_fingerprint(fitted, source)
+        return one_target(fitted, source, target)
+
+    def summary(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        cov: str = "classical",
+        groups: Any = None,
+        level: float = 0.95,
+        target: int | None = None,
+    ) -> Summary:
+        """Return the coefficient table and the statistics of the fit, given its training data.
+
+        `cov` is "classical", "HC0" to "HC3", or "cluster" with each row's label in `groups`.
+        `target` picks one column of a y that has several.
+
+        >>> from fitline import LinearRegression
+        >>> X, y = [[1], [2], [4], [6], [8]], [2, 5, 7, 8, 9]
+        >>> round(LinearRegression().fit(X, y).summary(X, y).r2, 3)
+        0.879
+        """
+        from fitline.inference.summarize import summarize
+
+        fitted, source = self._training_rows(X, y, sample_weight, target)
+        if (cov == "cluster") != (groups is not None):
+            raise InputError("cov='cluster' and groups go together: give both, or neither.")
+        if groups is not None:
+            source = source.select(partial(_with_groups, inputs.read_groups(groups, source.n_rows)))
+        names = [f"x{column}" for column in range(self.n_features_in_)]
+        classes = self.classes_.tolist() if fitted.n_classes else None
+        label = getattr(y, "name", None) if not inputs.is_dask(y) else None
+        return summarize(
+            fitted,
+            source,
+            list(getattr(self, "feature_names_in_", names)),
+            classes,
+            cov,
+            level,
+            target=label if isinstance(label, str) and label else None,
+        )
+
+    def diagnostics(
+        self, X: Any, y: Any, sample_weight: Any = None, target: int | None = None
+    ) -> Diagnostics:
+        """Return each training row's leverage, standardised residual and Cook's distance."""
+        from fitline.inference.diagnostics import diagnose
+
+        return diagnose(*self._training_rows(X, y, sample_weight, target))
+
+    def variance_inflation(
+        self, X: Any, y: Any, sample_weight: Any = None, target: int | None = None
+    ) -> Array:
+        """Return how many times each coefficient's variance is inflated by the other columns."""
+        from fitline.inference.diagnostics import variance_inflation
+
+        return variance_inflation(*self._training_rows(X, y, sample_weight, target))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `fitline.load`."""
+        from fitline.estimators.saving import save
+
+        save(self, path)
+
+
+def _with_groups(groups: Array, block: Block) -> Block:
+    own = groups[block.start : block.start + block.n_rows]
+    return block._replace(groups=namespace(block.y).asarray(own))
+
+
+def _finished(
+    fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Matrix, start: int
+) -> Array:
+    with np.errstate(all="ignore"):
+        eta = fitted.scores(X)
+        if not abs(eta.sum()) < np.inf:  # a bad value shows in the scores
+            if fault := first_fault(X):
+                raise refuse_value(column_name(fault[1], names), start + fault[0], fault[2])
+            raise InputError(
+                "The scores overflow: X is far outside the range of the training rows."
+            )
+    return finish(eta)
+
+
+def _finished_part(fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Any) -> Array:
+    return to_host(_finished(fitted, finish, names, part_matrix(X), 0))
+
+
+def _name_mismatch(given: list[str], known: list[str]) -> str:
+    """Return the message in the form that scikit-learn's own checks look for."""
+    text = "The feature names should match those that were passed during fit.\n"
+    unseen, missing = sorted(set(given) - set(known)), sorted(set(known) - set(given))
+    for heading, names in (
+        ("unseen at fit time", unseen),
+        ("seen at fit time, yet now missing", missing),
+    ):
+        if names:
+            shown = names[:5] + ["..."] * (len(names) > 5)
+            text += f"Feature names {heading}:\n" + "".join(f"- {name}\n" for name in shown)
+    if not (unseen or missing):
+        text += "Feature names must be in the same order as they were in fit.\n"
+    return text

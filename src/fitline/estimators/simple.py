@@ -1,0 +1,59 @@
+"""The straight line through points, y = a x + b."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fitline import metrics
+from fitline.errors import InputError
+from fitline.estimators import inputs
+from fitline.estimators.base import Finish
+from fitline.estimators.linear import Regressor
+from fitline.estimators.training import Training
+from fitline.fitting.fitted import Fitted
+from fitline.linalg.arrays import Array, on_gpu
+
+
+def _as_column(x: Any) -> Any:
+    if not (on_gpu(x) or inputs.is_dask(x)):
+        x = np.ma.asarray(x) if np.ma.is_masked(x) else np.asarray(x)
+    if x.ndim != 1:
+        raise InputError(
+            f"SimpleLinearRegression takes a one-dimensional x, not one of shape {x.shape}. "
+            "Use LinearRegression for a table of features."
+        )
+    return x.to_frame() if hasattr(x, "to_frame") else x[:, None]
+
+
+class SimpleLinearRegression(Regressor):
+    """Least squares with one feature: the slope `a_` is cov(x, y) / var(x), and `b_` the intercept.
+
+    >>> line = SimpleLinearRegression().fit([1, 2, 4, 6, 8], [2, 5, 7, 8, 9])
+    >>> line.predict([7]).round(2)
+    array([8.74])
+    """
+
+    _several_targets = False
+
+    def _read(self, X: Any, y: Any, weights: Any, classes: Array | None = None) -> Training:
+        return super()._read(_as_column(X), y, weights)
+
+    def _apply(self, X: Any, fitted: Fitted, finish: Finish) -> Any:
+        return super()._apply(_as_column(X), fitted, finish)
+
+    def _adopt(
+        self, fitted: Fitted, names: Sequence[str] | None, classes: Array | None, flat: bool
+    ) -> None:
+        super()._adopt(fitted, names, classes, flat)
+        self.a_, self.b_ = float(self.coef_[0]), float(self.intercept_)
+
+    @staticmethod
+    def mean_squared_error(y_true: Any, y_predicted: Any) -> float:
+        """Return mean((y_true - y_predicted)²)."""
+        return metrics.mean_squared_error(y_true, y_predicted)
+
+    @staticmethod
+    def r_square(y_true: Any, y_predicted: Any) -> float:
+        """Return 1 - SSE / SST."""
+        return metrics.r2_score(y_true, y_predicted)

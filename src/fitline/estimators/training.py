@@ -1,0 +1,131 @@
+"""An estimator's X, y and weights as a source of rows."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.estimators import inputs
+from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.linalg.matrix import Matrix
+from fitline.sources.block import Block
+from fitline.sources.memory import MemorySource
+from fitline.sources.source import Source
+
+
+class Training(NamedTuple):
+    source: Source
+    names: Sequence[str] | None
+    classes: Array | None = None
+    flat: bool = True  # whether y had one dimension
+
+
+class Task(NamedTuple):
+    """What y is to be read as: labels, of known `classes` or not, or else numbers."""
+
+    labels: bool
+    several: bool = False
+    classes: Array | None = None
+
+
+def _beside(X: Matrix, values: Array | None) -> Any:
+    """Return the values where X is, on the host or on the GPU."""
+    xp = namespace(X.data)
+    return None if values is None else to_host(values) if xp is np else xp.asarray(values)
+
+
+def _block(task: Task, X: Matrix, y: Any, weights: Array | None, start: int = 0) -> Block:
+    n = X.shape[0]
+    if task.classes is None:
+        y = y[:, None] if y.ndim == 1 else y
+    else:
+        y = inputs.class_codes(*inputs.find_labels(y, n, start)[1:], task.classes, weights)
+    return Block(X, _beside(X, y), _beside(X, weights), start=start)
+
+
+def read_training(X: Any, y: Any, weights: Any, task: Task, n_jobs: Any) -> Training:
+    if n_jobs is not None and (not isinstance(n_jobs, (int, np.integer)) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
+    names = inputs.feature_names(X)
+    if inputs.is_dask(X):
+        return _read_distributed(X, y, weights, task, names)
+    matrix = inputs.read_matrix(X)
+    n = matrix.shape[0]
+    weights, classes, flat = inputs.read_weights(weights, n), task.classes, True
+    if task.labels:
+        y, labels, codes = inputs.find_labels(y, n)
+        if classes is None:
+            classes = inputs.as_classes(inputs.used_labels(labels, codes, weights), y.dtype)
+        y = inputs.class_codes(labels, codes, classes, weights)
+    else:
+        y = inputs.read_targets(y, n, task.several)
+        flat, y = y.ndim == 1, y.reshape(n, -1)
+    block = Block(matrix, _beside(matrix, y), _beside(matrix, weights))
+    return Training(MemorySource(block, n_jobs, names), names, classes, flat)
+
+
+def row_chunked(X: Any) -> Any:
+    """Return a Dask array or frame as an array whose chunks are whole rows."""
+    X = X.to_dask_array() if hasattr(X, "to_dask_array") else X
+    return X.rechunk({1: -1}) if X.ndim == 2 and len(X.chunks[1]) > 1 else X
+
+
+def part_matrix(X: Any) -> Matrix:
+    return inputs.read_matrix(X) if X.shape[0] else inputs.as_matrix(X.astype(float))
+
+
+def _part_labels(y: Any, weights: Any, start: int) -> list[Any]:
+    weights = inputs.read_weights(weights, len(y), start)
+    return inputs.used_labels(*inputs.find_labels(y, len(y), start)[1:], weights)
+
+
+def _part(task: Task, X: Any, y: Any, weights: Any, start: int) -> Block:
+    n = X.shape[0]
+    y = y if task.labels else inputs.read_targets(y, n, task.several)
+    return _block(task, part_matrix(X), y, inputs.read_weights(weights, n, start), start)
+
+
+def _aligned(values: Any, name: str, sizes: tuple[int, ...]) -> Any:
+    """Return the values as delayed parts of these sizes."""
+    import dask.array
+
+    if values is None and name != "y":
+        return [None] * len(sizes)
+    if not inputs.is_dask(values):
+        values = dask.array.from_array(inputs.vector(values, name, sum(sizes)), name=False)
+    values = _sized(values)
+    inputs.check_length(values.shape, name, sum(sizes))
+    return values.rechunk({0: sizes}).to_delayed().ravel()
+
+
+def _sized(values: Any) -> Any:
+    values = row_chunked(values).persist()
+    return values.compute_chunk_sizes() if np.isnan(values.shape[0]) else values
+
+
+def _read_distributed(
+    X: Any, y: Any, weights: Any, task: Task, names: Sequence[str] | None
+) -> Training:
+    from fitline.sources.cluster import ClusterSource, delayed, tree_merge
+
+    X = _sized(X)
+    if X.ndim != 2 or not X.size:
+        raise InputError(f"X must have rows and columns, not the shape {X.shape}.")
+    sizes = X.chunks[0]
+    starts = np.cumsum([0, *sizes[:-1]]).tolist()
+    rest = list(
+        zip(_aligned(y, "y", sizes), _aligned(weights, "sample_weight", sizes), starts, strict=True)
+    )
+    if task.labels and task.classes is None:
+        labels = tree_merge([delayed(_part_labels)(*part) for part in rest], _union)
+        task = task._replace(classes=inputs.as_classes(labels, None))
+    make = delayed(partial(_part, task), pure=False)
+    parts = [make(rows, *others) for rows, others in zip(X.to_delayed().ravel(), rest, strict=True)]
+    source = ClusterSource(parts, *X.shape, sparse=hasattr(X._meta, "tocsr"), names=names)
+    return Training(source, names, task.classes, task.labels or not task.several or np.ndim(y) == 1)
+
+
+def _union(left: list[Any], right: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(left + right))
