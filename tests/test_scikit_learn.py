@@ -89,7 +89,9 @@ def test_linear_objectives(name, options, intercept, storage):
 def test_logistic_objectives(l1_ratio, n_classes, solver):
     y, w = CULTIVAR % n_classes, weights(len(WINE))
     options = {"C": 0.2, "l1_ratio": l1_ratio, "class_weight": {0: 2.0}}
-    theirs = linear_model.LogisticRegression(solver="saga", random_state=0, **options, **TIGHT)
+    theirs = linear_model.LogisticRegression(
+        solver="saga" if l1_ratio else "newton-cholesky", random_state=0, **options, **TIGHT
+    )
 
     theirs.fit(WINE, y, w)
     ours = fitline.LogisticRegression(solver=solver, **options).fit(WINE, y, w)

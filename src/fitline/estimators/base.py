@@ -57,7 +57,7 @@ class Estimator(BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn's protocol asks."""
-        vars(self).update(arguments)
+        self.__dict__.update(arguments)
         del self.self
 
     def __sklearn_tags__(self) -> Any:
@@ -76,7 +76,7 @@ class Estimator(BaseEstimator):
         training = self._read(X, y, sample_weight)
         source = to_device(training.source, self.device)
         fitted = self._fit(training._replace(source=source), X, y)
-        vars(self).pop("_online", None)
+        self.__dict__.pop("_online", None)
         self._adopt(fitted, training.names, training.classes, training.flat)
         warn_about(fitted, training.names)
         return self
@@ -111,7 +111,7 @@ class Estimator(BaseEstimator):
         return read_training(X, y, weights, task, self.n_jobs)
 
     def _settings(self, training: Training, **changes: Any) -> Settings:
-        given = {name: value for name, value in vars(self).items() if name in _PASSED_ON}
+        given = {name: value for name, value in self.__dict__.items() if name in _PASSED_ON}
         return Settings(self._kind, **given | changes)
 
     def _adopt(
@@ -124,7 +124,7 @@ class Estimator(BaseEstimator):
         self.coef_: Array = fitted.coef.copy()
         self.intercept_: Any = fitted.intercept.copy()
         if names is None:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(names, dtype=object)
 
@@ -145,7 +145,7 @@ class Estimator(BaseEstimator):
     # New rows
 
     def _check_columns(self, names: Sequence[str] | None, n_columns: int) -> None:
-        known = vars(self).get("feature_names_in_")
+        known = self.__dict__.get("feature_names_in_")
         if known is not None and names is not None and list(names) != known.tolist():
             raise InputError(_name_mismatch(list(names), known.tolist()))
         if (known is None) != (names is None):

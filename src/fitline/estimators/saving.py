@@ -61,7 +61,7 @@ def restore(saved: SavedEstimator) -> Estimator:
     estimator = kind(**saved.parameters)
     flat = saved.attributes.get("flat") is True and len(saved.fitted.coef) == 1
     estimator._adopt(saved.fitted, saved.feature_names, saved.classes, flat)
-    vars(estimator).update(
+    estimator.__dict__.update(
         {key: saved.attributes[key] for key in _TUNED.split() if key in saved.attributes}
     )
     return estimator

@@ -9,7 +9,7 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.estimators import inputs
 from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.linalg.matrix import Matrix
+from fitline.linalg.matrix import Matrix, as_matrix
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
@@ -63,7 +63,7 @@ def read_training(X: Any, y: Any, weights: Any, task: Task, n_jobs: Any) -> Trai
         y = inputs.read_targets(y, n, task.several)
         flat, y = y.ndim == 1, y.reshape(n, -1)
     block = Block(matrix, _beside(matrix, y), _beside(matrix, weights))
-    return Training(MemorySource(block, n_jobs, names), names, classes, flat)
+    return Training(MemorySource(block, n_jobs and int(n_jobs), names), names, classes, flat)
 
 
 def row_chunked(X: Any) -> Any:
@@ -73,7 +73,7 @@ def row_chunked(X: Any) -> Any:
 
 
 def part_matrix(X: Any) -> Matrix:
-    return inputs.read_matrix(X) if X.shape[0] else inputs.as_matrix(X.astype(float))
+    return inputs.read_matrix(X) if X.shape[0] else as_matrix(X.astype(float))
 
 
 def _part_labels(y: Any, weights: Any, start: int) -> list[Any]:
@@ -94,7 +94,7 @@ def _aligned(values: Any, name: str, sizes: tuple[int, ...]) -> Any:
     if values is None and name != "y":
         return [None] * len(sizes)
     if not inputs.is_dask(values):
-        values = dask.array.from_array(inputs.vector(values, name, sum(sizes)), name=False)
+        values = dask.array.asarray(inputs.vector(values, name, sum(sizes)), name=False)  # type: ignore[no-untyped-call]
     values = _sized(values)
     inputs.check_length(values.shape, name, sum(sizes))
     return values.rechunk({0: sizes}).to_delayed().ravel()
@@ -123,7 +123,7 @@ def _read_distributed(
         task = task._replace(classes=inputs.as_classes(labels, None))
     make = delayed(partial(_part, task), pure=False)
     parts = [make(rows, *others) for rows, others in zip(X.to_delayed().ravel(), rest, strict=True)]
-    source = ClusterSource(parts, *X.shape, sparse=hasattr(X._meta, "tocsr"), names=names)
+    source = ClusterSource(parts, X.shape[0], X.shape[1], hasattr(X._meta, "tocsr"), names)
     return Training(source, names, task.classes, task.labels or not task.several or np.ndim(y) == 1)
 
 

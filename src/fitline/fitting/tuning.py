@@ -29,7 +29,7 @@ from fitline.statistics.moments import Moments, moments, pooled
 from fitline.statistics.sample import uniform
 
 # Fits on folds only rank the strengths. With their last step, this leaves them about five digits.
-FOLD_TOL = 1e-3
+FOLD_TOL = 1e-4
 # Returns the held-out loss of the coefficients w of [1, x] on the fold with that number.
 Judge = Callable[[Array, int], float]
 
@@ -145,7 +145,7 @@ class Validation:
         threads = (
             thread_count(getattr(self.source, "n_jobs", None)) if self._shares_gram(unit) else 1
         )
-        losses, total = np.empty((len(grid), count)), 0.0
+        losses, total = np.empty((len(grid), count)), np.zeros(1)
         with working_on(self.source):
             paths = ordered_map(partial(self._path, grid, unit), range(count), threads)
             for fold, path in enumerate(paths):
@@ -157,7 +157,7 @@ class Validation:
             raise InputError("Cross-validation has no score on any fold. Use fewer folds.")
         best = int(np.argmin(np.nanmean(losses, axis=1)))
         measure = measure or ("log loss" if logistic else "mean squared error")
-        return Tuning("C" if logistic else "alpha", grid, losses, measure, best, np.asarray(total))
+        return Tuning("C" if logistic else "alpha", grid, losses, measure, best, total)
 
     def _shares_gram(self, unit: Penalty) -> bool:
         return self.held_out is not None and not unit.l2.any() and self.source.n_columns > 50

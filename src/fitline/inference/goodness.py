@@ -57,8 +57,8 @@ def check_fingerprint(fitted: Fitted, source: Source) -> None:
     else:
         return
     raise InputError(
-        f"This is not the data that the model was fitted to: {difference}. Standard errors need "
-        "the training X, y and sample_weight; use score or fitline.metrics for other data."
+        f"This is not the data that the model was fitted to: {difference}. Standard errors and "
+        "diagnostics need the training rows, with their targets and weights."
     )
 
 

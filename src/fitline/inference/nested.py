@@ -66,11 +66,6 @@ def _summary(model: Any) -> Summary:
         raise InputError(
             "anova takes table models or summaries. For an estimator, pass model.summary(X, y)."
         )
-    if (
-        summary.method != "plain"
-        or not summary.converged
-        or all(t.se is None for t in summary.terms)
-        and summary.terms
-    ):
+    if summary.method != "plain" or (summary.terms and all(t.se is None for t in summary.terms)):
         raise InputError("anova needs converged, unpenalised fits that have standard errors.")
     return summary

@@ -19,7 +19,7 @@ def compiled(kernel: Callable[..., Any], reorder: bool = False) -> Callable[...,
     """Return the kernel as machine code. `reorder` lets it add in any order, and so vectorise."""
     import numba
 
-    options = {"nogil": True, "error_model": "numpy"} | (
+    options: Any = {"nogil": True, "error_model": "numpy"} | (
         {"fastmath": {"reassoc", "contract"}} if reorder else {}
     )
     try:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from typing import Any, TypeVar
 
-import dask
 import numpy as np
+from dask.base import persist as _persist
+from dask.delayed import delayed as _delayed
 
 from fitline.sources.block import Block, stack
 from fitline.sources.memory import fold_block
@@ -14,7 +15,8 @@ from fitline.sources.threads import one_blas_thread
 
 T = TypeVar("T")
 
-delayed: Any = dask.delayed
+delayed: Any = _delayed
+persist: Any = _persist
 # Results merge this many at a time, so a million parts need only seven levels.
 FAN_IN = 8
 
@@ -56,7 +58,6 @@ class ClusterSource(Source):
         sparse: bool = False,
         names: Sequence[str] | None = None,
     ) -> None:
-        persist: Any = dask.persist
         self.parts = persist(*parts)
         self.n_rows, self.n_columns, self.sparse, self.names = n_rows, n_columns, sparse, names
 

@@ -34,6 +34,7 @@ def to_device(source: Source, device: str | None) -> Source:
     X, *arrays, _ = source.gather()
     try:
         y, weights, counts, offset, groups = [a if a is None else cupy.asarray(a) for a in arrays]
+        assert y is not None
         block = Block(Dense(cupy.asarray(X.data)), y, weights, counts, offset, groups)
     except MemoryError:
         raise InputError("The data does not fit in the GPU's memory. Use device='cpu'.") from None

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -166,7 +166,7 @@ def pooled(parts: Sequence[Moments]) -> Moments:
     weights = np.array([part.weight for part in parts])
     shares, first = weights / weights.sum(), parts[0].mean
     mean = first + shares @ np.array([part.mean - first for part in parts])
-    spread = sum(
+    spread: Any = sum(
         share * part._replace(mean=part.mean - mean).about(False).spread
         for share, part in zip(shares, parts, strict=True)
     )
