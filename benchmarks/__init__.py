@@ -1,0 +1,1 @@
+"""Time fitline beside its peers, to the same objective value: `python -m benchmarks --help`."""

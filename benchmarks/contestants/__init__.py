@@ -1,0 +1,1 @@
+"""How each library does a job. A library is imported only in the process that times it."""

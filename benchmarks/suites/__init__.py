@@ -1,0 +1,5 @@
+"""The cases, by suite."""
+
+from benchmarks.suites import core
+
+SUITES = {"core": core.CASES}

@@ -1,0 +1,91 @@
+"""The headline cases. The likeliest winner comes first among the peers, and caps the others."""
+
+from functools import partial
+
+from benchmarks.case import TOLERANCES, Model
+from benchmarks.contestants.commands import PANDAS, POLARS
+from benchmarks.contestants.estimators import celer, intelex, skglm, sklearn
+from benchmarks.contestants.glms import ADELIE, GLUM, LOGIT, OLS, SKGLM_LOGISTIC
+from benchmarks.datasets import dense, few_causes, flights, new_rows, table, word_counts
+from benchmarks.suites.common import (
+    CHOLESKY,
+    INTELEX_LBFGS,
+    INTELEX_STANDARDISED,
+    LBFGS,
+    LINEAR,
+    LOGISTIC,
+    NEWTON_CG,
+    command,
+    fitting,
+    predicting,
+)
+
+NORMAL_EQUATIONS = sklearn(estimator="Ridge", alpha=0, solver="cholesky")
+LEAST_SQUARES = (intelex(), NORMAL_EQUATIONS, sklearn(), GLUM, OLS)
+
+# fmt: off
+CASES = [
+    fitting("tall", "least squares, tall, raw",
+            partial(dense, rows=900_000, columns=110, raw=True),
+            LINEAR, LEAST_SQUARES, target=2),
+    fitting("narrow", "least squares, narrow, raw",
+            partial(dense, rows=8_000_000, columns=9, raw=True),
+            LINEAR, LEAST_SQUARES[:3], target=2),
+    fitting("broad", "least squares, broad",
+            partial(dense, rows=60_000, columns=900),
+            LINEAR, LEAST_SQUARES[:3], target=2),
+    fitting("binary", "binary, independent columns",
+            partial(dense, rows=900_000, columns=110, classes=2),
+            LOGISTIC, (INTELEX_LBFGS, LBFGS, GLUM), target=2),
+    fitting("binary-raw", "binary, raw",
+            partial(dense, rows=900_000, columns=110, classes=2, raw=True),
+            LOGISTIC, (CHOLESKY, GLUM, INTELEX_STANDARDISED), target=8),
+    fitting("binary-flights", "binary, flights",
+            partial(flights, classes=2),
+            LOGISTIC, (CHOLESKY, GLUM, INTELEX_STANDARDISED, LOGIT), target=5),
+    fitting("softmax", "softmax, 9 classes, correlated",
+            partial(dense, rows=180_000, columns=56, classes=9, correlation=0.9),
+            LOGISTIC, (INTELEX_LBFGS, LBFGS, CHOLESKY), target=10),
+    fitting("softmax-flights", "softmax, 5 classes, flights",
+            partial(flights, classes=5),
+            LOGISTIC, (CHOLESKY, INTELEX_STANDARDISED), target=10),
+    fitting("words", "binary, word counts, L2",
+            partial(word_counts, rows=150_000, columns=120_000),
+            Model("LogisticRegression", {"C": 1.0}), (NEWTON_CG, LBFGS), target=3),
+    fitting("lasso-tall", "lasso, tall",
+            partial(few_causes, rows=90_000, columns=450),
+            Model("Lasso", {"alpha": 0.01}),
+            (sklearn(TOLERANCES, precompute=True), sklearn(TOLERANCES), intelex(TOLERANCES),
+             skglm(), celer(), ADELIE), target=2),
+    fitting("lasso-wide", "lasso, wide",
+            partial(few_causes, rows=900, columns=18_000, density=0.005),
+            Model("Lasso", {"alpha": 0.05}),
+            (skglm(), celer(), ADELIE, sklearn(TOLERANCES)), target=2),
+    fitting("lasso-cv", "LassoCV, 5 folds",
+            partial(few_causes, rows=90_000, columns=220),
+            Model("LassoCV", {"cv": 5}), (sklearn(TOLERANCES), celer()), target=5),
+    fitting("logistic-l1", "binary, L1",
+            partial(dense, rows=90_000, columns=220, classes=2, correlation=0.5, density=0.1),
+            Model("LogisticRegression", {"C": 0.01, "l1_ratio": 1.0}),
+            (GLUM, ADELIE, SKGLM_LOGISTIC, sklearn(TOLERANCES, solver="saga")), target=2),
+    fitting("logistic-cv", "LogisticRegressionCV, 5 folds",
+            partial(dense, rows=90_000, columns=56, classes=2, correlation=0.5),
+            Model("LogisticRegressionCV", {"cv": 5, "scoring": "neg_log_loss"}),
+            (LBFGS, CHOLESKY), target=2),
+    fitting("small-linear", "small least squares",
+            partial(dense, rows=700, columns=8),
+            LINEAR, (OLS, sklearn(), intelex()), target=2),
+    fitting("small-binary", "small binary",
+            partial(dense, rows=700, columns=8, classes=2),
+            LOGISTIC, (LOGIT, CHOLESKY, LBFGS), target=2),
+    predicting("one-row", "predict_proba of one row",
+               partial(new_rows, rows=1, columns=8, classes=2),
+               LOGISTIC, "predict_proba", target=5),
+    command("command-small", "command, small file, cold",
+            partial(table, file="table.csv", rows=300, columns=19),
+            (PANDAS, POLARS), target=2),
+    command("command-large", "command, large CSV",
+            partial(table, file="table.csv", rows=4_000_000, columns=19),
+            (POLARS,), target=1.5),
+]
+# fmt: on
