@@ -88,3 +88,64 @@ def new_rows(rng, scale, rows, columns, classes=0):
     """Rows to predict, and a small training set."""
     X, y = dense(rng, 1.0, 700, columns, classes=classes).values()
     return {"X": rng.standard_normal((scaled(rows, scale), columns)), "X_train": X, "y_train": y}
+
+
+def altered(rng, scale, change, **shape):
+    """Made-up rows, with the arrays that `change(rng, X, y)` replaces or adds."""
+    data = dense(rng, scale, **shape)
+    return data | change(rng, **data)
+
+
+def fortran_order(rng, X, y):
+    return {"X": np.asfortranarray(X)}
+
+
+def single_precision(rng, X, y):
+    return {"X": X.astype(np.float32)}
+
+
+def weighted(rng, X, y):
+    return {"weights": rng.lognormal(size=len(y))}
+
+
+def clustered(rng, X, y):
+    return {"groups": rng.integers(len(y) // 100, size=len(y))}
+
+
+def sorted_rows(rng, X, y):
+    order = np.lexsort((X[:, 0], y))
+    return {"X": X[order], "y": y[order]}
+
+
+def separated_level(rng, X, y):
+    """Add a level of five rows, all in the second class."""
+    level = np.zeros(len(y))
+    level[rng.choice(np.flatnonzero(y), 5, replace=False)] = 1
+    return {"X": np.column_stack([X, level])}
+
+
+def full_dummies(rng, X, y):
+    """Add a column for each of ten levels, which together repeat the intercept."""
+    return {"X": np.column_stack([X, np.eye(10)[rng.integers(10, size=len(y))]])}
+
+
+def mixed_table(rng, scale, rows, columns, levels):
+    """A Parquet file of the numbers x0, x1, ..., the text column g, and y."""
+    file = "table.parquet"
+    data = table(rng, scale, file, rows=rows, columns=columns)
+    level = rng.integers(levels, size=len(data["y"]))
+    data["y"] = data["y"] + rng.standard_normal(levels)[level]
+    data[file] = data[file].assign(g=np.char.add("g", level.astype(str)), y=data["y"])
+    return data
+
+
+def outcomes(rng, scale, rows, kind, classes=0):
+    """True values in y and, in X, predicted "numbers", "labels" or "probabilities"."""
+    rows = scaled(rows, scale)
+    y = rng.integers(classes, size=rows) if classes else rng.standard_normal(rows)
+    X = y + rng.standard_normal(rows)
+    if kind == "labels":
+        X = X.round().clip(0, classes - 1).astype(np.int64)
+    elif kind == "probabilities":
+        X = 1 / (1 + np.exp(0.5 - X))
+    return {"X": X, "y": y}

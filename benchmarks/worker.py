@@ -48,11 +48,19 @@ def measure(call):
     return result, {"seconds": min(times), "first": times[0], "memory": extra}
 
 
+def installed_version(library):
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        # CuPy's distribution is named after the version of CUDA.
+        return metadata.version(metadata.packages_distributions().get(library, [library])[0])
+
+
 def serve(connection):
     """For each rung received, send three replies: ready, the timing, and the answer."""
     folder, model, contestant = connection.recv()
     data = Data(folder)
-    version = metadata.version(contestant.library)
+    version = installed_version(contestant.library)
     while True:
         rung = connection.recv()
         call = contestant.prepare(data, model, **contestant.settings, **rung)

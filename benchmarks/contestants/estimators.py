@@ -68,6 +68,21 @@ def predict(library, data, model, method):
     return Call(partial(getattr(fitted, method), data["X"]))
 
 
+def summarise(library, data, model, cov):
+    estimator, X, y, groups = build(library, model), data["X"], data["y"], data["groups"]
+
+    def run():
+        str(estimator.fit(X, y).summary(X, y, cov=cov, groups=groups))
+        return estimator
+
+    return Call(run, read)
+
+
+def metric(library, data, model):
+    module = import_module("fitline.metrics" if library == "fitline" else "sklearn.metrics")
+    return Call(partial(getattr(module, model.name), data["y"], data["X"], **model.params))
+
+
 def contestant(library, ladder=({},), prepare=fit, **settings):
     # These two compile their kernels with Numba.
     warm_up = 90.0 if library in ("fitline", "skglm") else Contestant.warm_up

@@ -16,7 +16,6 @@ LINEAR, LOGISTIC = Model("LinearRegression"), Model("LogisticRegression")
 CHOLESKY = sklearn(TOLERANCES, solver="newton-cholesky")
 NEWTON_CG = sklearn(TOLERANCES, solver="newton-cg")
 LBFGS = sklearn(TOLERANCES, solver="lbfgs")
-LBFGS_STANDARDISED = sklearn(TOLERANCES, solver="lbfgs", standardised=True)
 INTELEX_LBFGS = intelex(TOLERANCES, solver="lbfgs")
 INTELEX_STANDARDISED = intelex(TOLERANCES, solver="lbfgs", standardised=True)
 
