@@ -252,3 +252,33 @@ def test_a_small_file_loads_no_heavy_library(sales, tmp_path):
         f"fitline.load('model.json').predict('sales.csv'); print({heavy} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip() == b"set()"
+
+
+DAYS = {"day": ["2024-01-01", "2024-01-02", "2024-01-04"], "y": [1.0, 3.0, 7.0]}
+SERIALS = {"day": [45292, 45293, 45295], "y": DAYS["y"]}
+
+
+@pytest.mark.parametrize("formula", ["y ~ day", "y ~ center(day)"])
+@pytest.mark.parametrize("method", ["predict", "evaluate", "diagnostics"])
+@pytest.mark.parametrize(("old", "new"), [(DAYS, SERIALS), (SERIALS, DAYS)])
+def test_dates_and_serial_numbers_do_not_stand_for_each_other(tmp_path, formula, method, old, new):
+    fitline.fit(old, formula=formula).save(tmp_path / "model.json")
+    model = fitline.load(tmp_path / "model.json")
+    pd.DataFrame(new).to_csv(tmp_path / "new.csv", index=False)
+    for data, place in ((new, "row 0"), (tmp_path / "new.csv", "line 2")):
+        with pytest.raises(fitline.InputError, match=f"'day', {place}.* date"):
+            getattr(model, method)(data)
+
+
+def test_dates_may_change_their_spelling_or_be_missing():
+    model = fitline.fit(DAYS, "y")
+    for day in (["3 Jan 2024"], pd.to_datetime(["2024-01-03"])):
+        assert_allclose(model.predict({"day": day}), [5])
+    assert np.isnan(model.predict({"day": [np.nan]})).all()
+
+
+def test_files_may_not_mix_dates_and_serial_numbers(tmp_path):
+    pd.DataFrame(DAYS).to_csv(tmp_path / "a.csv", index=False)
+    pd.DataFrame(SERIALS).to_csv(tmp_path / "b.csv", index=False)
+    with pytest.raises(fitline.InputError, match="'day' holds dates in some parts and numbers"):
+        fitline.fit(tmp_path / "*.csv", "y")

@@ -27,7 +27,7 @@ from fitline.tables.preview import Preview
 from fitline.tables.reading import Table
 from fitline.tables.rows import Split, unless
 from fitline.tables.sampling import preview_of
-from fitline.tables.scan import held_out_rows, rescan, training_kinds, usable
+from fitline.tables.scan import held_out_rows, read_as_fitted, rescan, usable
 from fitline.text import printable
 
 Path = str | os.PathLike[str]
@@ -170,13 +170,21 @@ class Model:
         """Write one HTML page. Its pictures show `data`, or else the rows sampled by `fit`."""
         from fitline.report import write_report
 
-        write_report(path, self.summary, self.fitted, self._preview(data, reading))
+        write_report(path, self.summary, self.fitted, self.preview_of(data, **reading))
 
     def plot(self, path: Path, data: Any = None, **reading: Unpack[Reading]) -> None:
         """Write the pictures that suit the model to one image file."""
         from fitline.plot import write_overview
 
-        write_overview(path, self.summary, self.fitted, self._preview(data, reading))
+        write_overview(path, self.summary, self.fitted, self.preview_of(data, **reading))
+
+    def preview_of(self, data: Any, **reading: Unpack[Reading]) -> Preview | None:
+        """Return the rows that pictures show: a sample of `data`, or for None that of `fit`."""
+        if data is None:
+            return self.preview
+        with opened(data, read_options(reading)) as table:
+            scanned = rescan(table, self.encoding)
+            return preview_of(scanned.encoder.encoding, self.fitted, scanned.rows, held_out=False)
 
     def __repr__(self) -> str:
         formula = printable(self.formula)
@@ -197,7 +205,8 @@ class Model:
         return predictor
 
     def _inputs(self, table: Table) -> Wanted:
-        return Wanted.of(table, column_kinds(self.encoding.design, settled=True, target=False))
+        kinds = column_kinds(self.encoding.design, settled=True, target=False)
+        return Wanted.of(table, kinds, self.encoding.dates)
 
     def _per_row(self, data: Any, reading: Reading, predictor: Predictor, part: str) -> Any:
         task: Callable[[Chunk], Array] = partial(_predicted, predictor, part)
@@ -212,21 +221,13 @@ class Model:
 
     def _training_rows(self, data: Opened) -> tuple[Source, Array]:
         """Return the rows that `fit` took from this table, and their mask within it."""
-        chunks, _ = data.read(Wanted.of(data.table, training_kinds(self.encoding, settled=True)))
-        chooser = usable(self.encoding)
+        chunks, chooser = read_as_fitted(data, self.encoding), usable(self.encoding)
         rows, mask = chooser.select(chunks)[0], np.concatenate(chunks.each(chooser.mask))
         if self.split is not None:
             trained = partial(unless, held_out_rows(self.split, self.encoding.design.target, rows))
             mask[mask] = np.concatenate(rows.each(trained))
             rows = rows.where(trained)
         return Encoder(self.encoding).source(rows), mask
-
-    def _preview(self, data: Any, reading: Reading) -> Preview | None:
-        if data is None:
-            return self.preview
-        with opened(data, read_options(reading)) as table:
-            scanned = rescan(table, self.encoding)
-            return preview_of(scanned.encoder.encoding, self.fitted, scanned.rows, held_out=False)
 
 
 def _predicted(predictor: Predictor, part: str, chunk: Chunk) -> Array:

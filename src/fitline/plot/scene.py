@@ -112,7 +112,9 @@ def scene_of(kind: str, subject: Any, X: Any, y: Any, weights: Any) -> Scene:
     if is_table_model(subject):
         if y is not None or weights is not None:
             raise InputError("A model of fitline.fit finds its target and weights in the table.")
-        return scene_of_preview(subject.summary, fitted, _preview(subject, X))
+        if (preview := subject.preview_of(X)) is None:
+            raise InputError("A model from a file keeps no rows. Pass a table after it.")
+        return scene_of_preview(subject.summary, fitted, preview)
     if X is None or y is None:
         raise InputError("An estimator keeps no rows. Pass X and y after it.")
     return _weighted_rows(_of_estimator(subject, fitted, X, y, weights))
@@ -136,21 +138,6 @@ def scene_of_preview(summary: Summary, fitted: Fitted, preview: Preview) -> Scen
         held_out=preview.held_out,
     )
     return _weighted_rows(scene)
-
-
-def _preview(model: Any, data: Any) -> Preview:
-    if data is None:
-        if model.preview is None:
-            raise InputError("A model from a file keeps no rows. Pass a table after it.")
-        return model.preview
-    from fitline.tables.opening import opened
-    from fitline.tables.reading import ReadOptions
-    from fitline.tables.sampling import preview_of
-    from fitline.tables.scan import rescan
-
-    with opened(data, ReadOptions()) as table:
-        scanned = rescan(table, model.encoding)
-        return preview_of(scanned.encoder.encoding, model.fitted, scanned.rows, held_out=False)
 
 
 def _name(values: Any, default: str) -> str:

@@ -68,7 +68,7 @@ class _Cut(Mapping[str, Column]):
     def __getitem__(self, name: str) -> Column:
         column = self.whole[name]
         if isinstance(column, Numbers):
-            return Numbers(column.values[self.rows])
+            return Numbers(column.values[self.rows], column.dates)
         return replace(column, codes=column.codes[self.rows])
 
     def __iter__(self) -> Iterator[str]:

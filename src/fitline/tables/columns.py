@@ -14,6 +14,7 @@ class Numbers:
     """A column of float64 values. NaN is a missing value."""
 
     values: Array
+    dates: bool = False  # whether they were given as dates, and count days since 1970-01-01
 
 
 @dataclass(frozen=True)

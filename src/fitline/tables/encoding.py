@@ -35,6 +35,7 @@ class Encoding:
     counts: str | None = None
     cluster: str | None = None
     unseen: str = "error"  # or "missing": what a level that was not in the training rows gives
+    dates: tuple[str, ...] = ()  # the columns that held dates
 
     @cached_property
     def spans(self) -> list[Span]:

@@ -1,17 +1,20 @@
 """Reads a table once, into chunks that later steps can go through as often as they need."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from fitline.errors import InputError
 from fitline.tables.chunks import Chunks, LocalChunks, as_chunk, empty_chunk, holding
+from fitline.tables.columns import Batch, Numbers
 from fitline.tables.design import Design
-from fitline.tables.labels import label_array
+from fitline.tables.labels import is_missing, label_array
 from fitline.tables.reading import ReadOptions, Table, open_table
 from fitline.tables.spill import Spill
 from fitline.tables.survey import Profiles, Survey, merge_profiles
@@ -30,9 +33,12 @@ class Wanted:
 
     names: Mapping[str, str]
     kinds: Mapping[str, Any]
+    dates: Collection[str] | None  # ours that held dates in the fit; None before the fit
 
     @classmethod
-    def of(cls, table: Table, kinds: Mapping[str, str | None]) -> "Wanted":
+    def of(
+        cls, table: Table, kinds: Mapping[str, str | None], dates: Collection[str] | None = None
+    ) -> "Wanted":
         """Find columns that hold "numbers", "labels" or, for None, whichever they turn out to."""
         names: dict[str, str] = {}
         for ours in kinds:
@@ -43,10 +49,29 @@ class Wanted:
                     "Give the table a column for each."
                 )
         expected = {theirs: kinds[ours] for theirs, ours in names.items() if kinds[ours]}
-        return cls({ours: theirs for theirs, ours in names.items()}, expected)
+        return cls({ours: theirs for theirs, ours in names.items()}, expected, dates)
 
     def batches(self, table: Table, raw: bool = False) -> Iterator[Any]:
-        return table.batches(list(self.names.values()), expect=self.kinds, raw=raw)
+        for batch in table.batches(list(self.names.values()), expect=self.kinds, raw=raw):
+            for ours, theirs in self.names.items():
+                if self.dates is not None and self.kinds.get(theirs) == "numbers":
+                    _check_dates(batch, theirs, ours in self.dates)
+            yield batch
+
+
+def _check_dates(batch: Batch, name: str, fitted_on_dates: bool) -> None:
+    """Refuse numbers for dates, and the reverse: a spreadsheet counts its days from 1899."""
+    column = batch.columns[name]
+    if isinstance(column, Numbers) and column.dates != fitted_on_dates:
+        for row in np.flatnonzero(~is_missing(column))[:1]:
+            cause = (
+                f"{column.values[row]:.15g} is not a date, and the model was fitted on dates. "
+                "Write it as 2024-01-31; in a spreadsheet, format the cells as dates."
+                if fitted_on_dates
+                else "this is a date, and the model was fitted on plain numbers. "
+                "Give such numbers here too, or fit the model again on dates."
+            )
+            raise InputError(f"Column {name!r}, {batch.place(int(row))}: {cause}")
 
 
 def column_kinds(design: Design, *, settled: bool, target: bool) -> dict[str, str | None]:

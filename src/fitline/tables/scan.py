@@ -43,7 +43,9 @@ def scan(data: Opened, request: Request) -> Scanned:
     chunks, profiles = data.read(Wanted.of(data.table, kinds), survey)
     left_out = survey.left_out(profiles)
     design = _typed(encoding.design.without(left_out), profiles)
-    encoding = replace(encoding, design=learn_constants(design, chunks, encoding.counts))
+    design = learn_constants(design, chunks, encoding.counts)
+    dates = tuple(name for name, profile in profiles.items() if "dates" in profile.kinds)
+    encoding = replace(encoding, design=design, dates=dates)
 
     rows, n_dropped, row_notes = usable(encoding).select(chunks)
     untyped = {
@@ -77,8 +79,7 @@ def rescan(data: Opened, encoding: Encoding) -> Scanned:
         if name not in (None, weights, counts)
     ]
     encoding = replace(encoding, weights=weights, counts=counts, cluster=None)
-    chunks, _ = data.read(Wanted.of(data.table, training_kinds(encoding, settled=True)))
-    rows, n_dropped, row_notes = usable(encoding).select(chunks)
+    rows, n_dropped, row_notes = usable(encoding).select(read_as_fitted(data, encoding))
     if encoding.unseen == "missing":
         before, rows = rows.starts()[1], rows.where(encoding.known)
         if unseen := before - rows.starts()[1]:
@@ -89,6 +90,12 @@ def rescan(data: Opened, encoding: Encoding) -> Scanned:
     return Scanned(
         Encoder(encoding), rows, None, n_dropped, (*data.table.notes, *notes, *row_notes)
     )
+
+
+def read_as_fitted(data: Opened, encoding: Encoding) -> Chunks:
+    """Read the columns of a training row, each of which must hold what it did in the fit."""
+    kinds = training_kinds(encoding, settled=True)
+    return data.read(Wanted.of(data.table, kinds, encoding.dates))[0]
 
 
 def training_kinds(encoding: Encoding, *, settled: bool) -> dict[str, str | None]:

@@ -21,7 +21,7 @@ _COUNTER_NAME = re.compile(r"id|rownames|unnamed: \d+", re.IGNORECASE)
 class Profile(NamedTuple):
     """Facts about one column that merge across chunks."""
 
-    kinds: frozenset[str]  # of "numbers", "booleans" and "text"; empty if nothing is present
+    kinds: frozenset[str]  # of "numbers", "dates", "booleans" and "text"; none if it is empty
     present: int = 0
     distinct: int = 0  # summed over the chunks, so at least the true number
     labels: frozenset[Label] | None = frozenset()  # None where they are not kept
@@ -115,7 +115,8 @@ def _profile(column: Column, has_gaps: bool, may_count_rows: bool) -> Profile:
         values = column.values[~is_missing(column)] if has_gaps else column.values
         counts_rows = may_count_rows and np.array_equal(values, np.rint(values))
         distinct = len(np.unique(values)) if counts_rows else 0
-        return Profile(frozenset(["numbers"] if len(values) else []), len(values), distinct)
+        kind = "dates" if column.dates else "numbers"
+        return Profile(frozenset([kind] if len(values) else []), len(values), distinct)
     counts = tally(column)
     kind = "booleans" if all(isinstance(level, bool) for level in counts) else "text"
     labels = frozenset(counts) if len(counts) <= MAX_LEVELS else None

@@ -124,7 +124,7 @@ class ColumnReader:
         if pa.types.is_temporal(cells.type):
             is_date = pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)
             self._note(DATES_NOTE if is_date else TIMES_NOTE)
-            return Numbers(days(cells))
+            return Numbers(days(cells), is_date)
         if pa.types.is_decimal(cells.type):
             cells = cells.cast(pa.string())  # the direct cast is not correctly rounded
         return Numbers(arrow.to_numpy(cells))
@@ -153,7 +153,8 @@ class ColumnReader:
             words = Words.of(text, MISSING + DASHES)
         try:
             if self.kind == "numbers":
-                return Numbers(words.spread(self._values(words)))
+                values = words.spread(self._values(words))
+                return Numbers(values, self._written_as == "dates")
             return _booleans(words) if self.kind == "booleans" else self._labels(words, text)
         except BadCellError as error:
             row = words.first_row(error.text)
