@@ -150,14 +150,16 @@ def test_lasso_cv(name, options, cv):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_logistic_cv(n_classes, scoring):
     y = np.array(["a", "b", "c"])[CULTIVAR % n_classes]
+    Cs = np.logspace(-4, 2, 7)  # beyond this, scikit-learn's log loss clips tiny probabilities
     theirs = linear_model.LogisticRegressionCV(
+        Cs=Cs,
         scoring=scoring,
         l1_ratios=(0,),
         use_legacy_attributes=False,
         solver="newton-cholesky",
         tol=1e-11,
     ).fit(WINE, y)
-    ours = fitline.LogisticRegressionCV(scoring=scoring).fit(WINE, y)
+    ours = fitline.LogisticRegressionCV(Cs=Cs, scoring=scoring).fit(WINE, y)
     assert pytest.approx(theirs.C_) == ours.C_
     assert_allclose(ours.scores_, theirs.scores_, rtol=1e-4)
     assert_allclose(ours.coef_, theirs.coef_, rtol=1e-5)

@@ -71,7 +71,7 @@ class SoftmaxLoss(Loss):
     def evaluate(self, eta: Array, y: Array) -> tuple[Array, Array]:
         xp, n = namespace(eta), len(y)
         true = y.astype(xp.intp) * n + xp.arange(n)
-        odds = xp.subtract(eta, eta.max(axis=0), order="C")
+        odds = xp.subtract(eta, eta.max(axis=0), out=xp.empty(eta.shape))
         flat = odds.reshape(-1)
         own_score = flat[true]
         xp.exp(odds, out=odds)

@@ -281,8 +281,18 @@ def _finished(
     return finish(eta)
 
 
-def _finished_part(fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Any) -> Array:
-    return to_host(_finished(fitted, finish, names, part_matrix(X), 0))
+def _finished_part(
+    fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Any, block_info: Any = None
+) -> Array:
+    start = block_info[0]["array-location"][0][0]  # NaN if earlier chunks have unknown sizes
+    try:
+        return to_host(
+            _finished(fitted, finish, names, part_matrix(X), 0 if np.isnan(start) else int(start))
+        )
+    except InputError as error:
+        if np.isnan(start):
+            raise InputError(f"In chunk {block_info[0]['chunk-location'][0]}: {error}") from None
+        raise
 
 
 def _name_mismatch(given: list[str], known: list[str]) -> str:

@@ -63,7 +63,9 @@ def read_training(X: Any, y: Any, weights: Any, task: Task, n_jobs: Any) -> Trai
         y = inputs.read_targets(y, n, task.several)
         flat, y = y.ndim == 1, y.reshape(n, -1)
     block = Block(matrix, _beside(matrix, y), _beside(matrix, weights))
-    return Training(MemorySource(block, n_jobs and int(n_jobs), names), names, classes, flat)
+    return Training(
+        MemorySource(block, int(n_jobs) if n_jobs else None, names), names, classes, flat
+    )
 
 
 def row_chunked(X: Any) -> Any:

@@ -1,7 +1,7 @@
 """The one way in: a source and settings give a fitted model."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 
@@ -15,15 +15,15 @@ from fitline.sources.source import Source
 from fitline.sources.threads import one_blas_thread
 
 
-@contextmanager
-def working_on(source: Source) -> Iterator[None]:
+def working_on(source: Source) -> AbstractContextManager[None]:
     """Let overflow show in totals, not in warnings, and keep BLAS's threads off our cores."""
-    with np.errstate(all="ignore"):
-        if source.small and source.n_columns < 64:
-            yield
-        else:
-            with one_blas_thread():
-                yield
+    return np.errstate(all="ignore") if source.small and source.n_columns < 64 else _threaded()
+
+
+@contextmanager
+def _threaded() -> Iterator[None]:
+    with np.errstate(all="ignore"), one_blas_thread():
+        yield
 
 
 def pose(source: Source, settings: Settings, n_classes: int) -> Problem:

@@ -43,7 +43,7 @@ def normal_equations(
     w = np.empty((len(covariance), 1 + p))
     w[:, 1:] = slopes = factor.solve(covariance)
     w[:, 0] = mean[p:] - slopes @ mean[:p]
-    total = float(moments.variance[p:].sum())
+    total = sum(moments.variance[p:].tolist())
     unexplained = total - float(np.vdot(slopes, covariance + ridge * slopes))
     if source.small:
         precise = True

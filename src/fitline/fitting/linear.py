@@ -77,7 +77,7 @@ class LinearProblem(Problem):
         self.n_rows, self.weight = found.n_rows, found.weight
         p = self.source.n_columns
         self.n_scores = len(found.mean) - p
-        self.size = float(self.moments.variance[p:].max()) ** 0.5 or 1.0
+        self.size = max(0.0, *self.moments.variance[p:].tolist()) ** 0.5 or 1.0
 
     def column_moments(self) -> Moments:
         return self.centred
@@ -137,6 +137,10 @@ class LinearProblem(Problem):
         if start is None and self.settings.solver in ("auto", "cd") and objective.penalised:
             start = np.zeros(objective.shape)
             start[:, 0] = self.moments.mean[self.source.n_columns :]
+            if self.rough:  # the rough Gram finds the zeros, and the rows only mend the digits
+                start = objective.scaling.to_raw(
+                    run_solver(objective.guide, self.settings, start).theta
+                )
         return self.record_solution(
             objective, run_solver(objective, self.settings, start), **findings
         )
@@ -151,7 +155,7 @@ class LinearProblem(Problem):
     ) -> Fitted:
         p = self.source.n_columns
         mean = self.moments.mean[p:]
-        at_zero = float(self.moments.variance[p:].sum() + mean @ mean) / 2
+        at_zero = sum((self.moments.variance[p:] + mean * mean).tolist()) / 2
         history = History((at_zero, loss + (penalty.value(w) if penalty else 0.0)), "exact")
         return self.record(w, history, loss, self.size, method=method, aliased=aliased)
 

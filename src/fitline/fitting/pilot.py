@@ -15,6 +15,7 @@ from fitline.objectives.curvature import Curvature, DenseCurvature, KroneckerCur
 from fitline.objectives.objective import Objective, Point
 from fitline.objectives.rows import RowObjective
 from fitline.objectives.scaling import Scaling
+from fitline.objectives.small import SmallBinaryObjective
 from fitline.penalties import Penalty
 from fitline.solvers.coordinate import proximal_newton
 from fitline.solvers.driver import Solution, StopRules, minimize
@@ -95,12 +96,16 @@ class Rows(NamedTuple):
         self,
         penalty: Penalty | None,
         dropped: tuple[int, ...] = (),
-        kind: type[RowObjective] = RowObjective,
+        kind: type[RowObjective] | None = None,
     ) -> RowObjective:
         p = self.source.n_columns
         # A row's curvature is at most a quarter, against which the ridge counts four times.
         ridge = np.zeros(p) if penalty is None else 4 * penalty.l2[1:]
         scaling = Scaling.of(self.moments, p, self.intercept, ridge, dropped)
+        if kind is None:
+            source = self.source
+            small = source.small and p < 32 and not (self.loss.coupled or source.sparse)
+            kind = SmallBinaryObjective if small else RowObjective
         objective = kind(self.loss, scaling, penalty, 1.0, self.source, self.totals.weight)
         if self.pilot is not None:
             weight = self.moments.weight

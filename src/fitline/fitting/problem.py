@@ -81,7 +81,9 @@ class Problem(ABC):
     ) -> Fitted:
         """Return the fit whose mean loss, without the penalty, is `loss`."""
         # Rounding moves a score by a share of its largest term, and so the loss by this much.
-        slack = PREDICTABLE * loss + size * (1e-10 * size + 100 * EPS * float(abs(w[:, 0]).max()))
+        slack = PREDICTABLE * loss + size * (
+            1e-10 * size + 100 * EPS * max(map(abs, w[:, 0].tolist()))
+        )
         settings = self.settings
         return Fitted(
             settings.kind,

@@ -30,7 +30,7 @@ from fitline.statistics.information import softmax_information
 from fitline.statistics.moments import Moments
 
 # The ridge on the summed loss that holds a separated column finite, per unit of its variance.
-PARTIAL_HOLD = 1e-3
+PARTIAL_HOLD = 1e-4
 COMPLETE_HOLD = 1.0
 # Past this condition number, rounding may hide the curvature of a separated direction.
 WORST_PROOF = 1e11

@@ -49,15 +49,10 @@ class Settings:
     def __post_init__(self) -> None:
         _check_choice("kind", self.kind, KINDS)
         _check_choice("solver", self.solver, SOLVERS)
-        for name, (number, low, high, meaning) in _RANGES.items():
-            value = getattr(self, name)
-            if value is getattr(Settings, name):
-                continue
-            if isinstance(value, bool) or not (isinstance(value, number) and low <= value <= high):
-                raise InputError(f"{name} must be {meaning}, not {value!r}.")
-        for name in ("fit_intercept", "positive", "standardize", "firth"):
-            if not isinstance(getattr(self, name), (bool, np.bool_)):
-                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        given = vars(self)
+        for name, default in _DEFAULTS.items():
+            if given[name] is not default:
+                _check_value(name, given[name])
         if problem := self._kind_conflict() or self._solver_conflict():
             raise InputError(problem)
 
@@ -114,6 +109,21 @@ _RANGES: dict[str, tuple[Any, float, float, str]] = {
     "learning_rate": (Real, _SMALLEST, _LARGEST, "a number above zero"),
     "batch_size": (Integral, 1, math.inf, "a whole number, 1 or more"),
 }
+
+
+_SWITCHES = ("fit_intercept", "positive", "standardize", "firth")
+_DEFAULTS = {name: getattr(Settings, name) for name in (*_RANGES, *_SWITCHES)}
+
+
+def _check_value(name: str, value: Any) -> None:
+    switch = isinstance(value, (bool, np.bool_))
+    if name in _SWITCHES:
+        valid, meaning = switch, "True or False"
+    else:
+        number, low, high, meaning = _RANGES[name]
+        valid = not switch and isinstance(value, number) and low <= value <= high
+    if not valid:
+        raise InputError(f"{name} must be {meaning}, not {value!r}.")
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

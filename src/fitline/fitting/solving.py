@@ -40,9 +40,7 @@ def starting_theta(objective: Objective, start: Array | None, as_given: bool = F
     if start is None:
         return np.zeros(objective.shape)
     theta = objective.scaling.from_raw(start)
-    if objective.loss.coupled and not as_given:
-        theta -= theta.mean(axis=0) * objective.penalty.unkinked()
-    return np.maximum(theta, objective.penalty.lowest())
+    return np.maximum(theta if as_given else objective.balanced(theta), objective.penalty.lowest())
 
 
 def new_descent(settings: Settings) -> gradient.Descent:

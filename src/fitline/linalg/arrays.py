@@ -21,7 +21,7 @@ def on_gpu(array: object) -> bool:
 
 def namespace(array: object) -> Any:
     """Return the module that computes where the array lives."""
-    return sys.modules["cupy"] if on_gpu(array) else np
+    return np if type(array) is np.ndarray or not on_gpu(array) else sys.modules["cupy"]
 
 
 def to_host(value: Any) -> Any:

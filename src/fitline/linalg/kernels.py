@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from fitline.linalg.arrays import Array
 
 # Starting Numba costs about as much as this many interpreted steps of an inner loop.
@@ -66,50 +68,95 @@ def gram_sweeps(
 
 
 def column_sweep(
-    indptr: Array,
-    rows: Array,
-    values: Array,
+    columns: tuple[Array, Array, Array],
+    curvature: tuple[Array, Array, Array, Array, Array],
+    penalty: tuple[Array, Array, Array],
+    state: tuple[Array, Array, Array, Array, Array],
     column: Array,
     score: Array,
-    a: Array,
-    b: Array,
-    change: Array,
-    mixed: Array,
-    gradient: Array,
-    diagonal: Array,
-    l2: Array,
-    l1: Array,
-    lowest: Array,
-    theta: Array,
     order: Array,
 ) -> float:
     """One sweep like those of `gram_sweeps`, on CSC columns whose Gram would be too large.
 
-    Coordinate j is the coefficient of `column[j]` in `score[j]`. Row i has the curvature
+    Coordinate j is the coefficient `w[j]` of `column[j]` in `score[j]`. Row i has the curvature
     diag(a[:, i]) - b[:, i] b[:, i]', where `b` is empty unless scores are coupled. `change` holds
-    how far the scores have moved, and `mixed` its products with b. `gradient` is that of all but
-    this change. Return the largest move, weighted by the root of its curvature.
+    how far the columns have moved the scores, and `mixed` its products with b. The intercepts
+    follow each move by `-follow[j]`, which centres the column without filling it, and `cross[j]`
+    is their curvature with it. Return the sum of the squared moves times their curvatures.
     """
-    largest, coupled = 0.0, len(b) > 0
+    indptr, rows, values = columns
+    a, b, diagonal, cross, follow = curvature
+    l1, l2, lowest = penalty
+    w, gradient, intercepts, change, mixed = state
+    total, coupled = 0.0, len(b) > 0
     for j in order:
         k, stored = score[j], slice(indptr[column[j]], indptr[column[j] + 1])
         at, x, own, moved = rows[stored], values[stored], a[k], change[k]
         slope = gradient[j]
+        for m in range(len(intercepts)):
+            slope += cross[j, m] * intercepts[m]
         for i in range(len(at)):
             slope += x[i] * own[at[i]] * moved[at[i]]
         if coupled:
             for i in range(len(at)):
                 slope -= x[i] * b[k, at[i]] * mixed[at[i]]
-        pull = diagonal[j] * theta[j] - slope
+        pull = diagonal[j] * w[j] - slope
         new = max((pull - min(max(pull, -l1[j]), l1[j])) / diagonal[j], lowest[j])
-        move = new - theta[j]
+        move = new - w[j]
         if move != 0:
-            theta[j] = new
+            w[j] = new
             gradient[j] += l2[j] * move
-            largest = max(largest, abs(move) * diagonal[j] ** 0.5)
+            total += move * move * diagonal[j]
+            for m in range(len(intercepts)):
+                intercepts[m] -= move * follow[j, m]
             for i in range(len(at)):
                 moved[at[i]] += move * x[i]
             if coupled:
                 for i in range(len(at)):
                     mixed[at[i]] += move * x[i] * b[k, at[i]]
-    return largest
+    return total
+
+
+def narrow_gram(X: Array, shift: Array, targets: Array, weights: Array) -> Array:
+    """Return the Gram of `Matrix.gram` for few columns, where BLAS spends its time on packing.
+
+    `weights` may be empty. Rows are turned into columns a few at a time, in the fastest cache.
+    """
+    (n, p), length = X.shape, 256
+    width = 1 + p + len(targets)
+    # Products are taken two rows by four of Z at a time, so spare rows of zeros fill it up.
+    Z = np.zeros((width + 3, length))
+    gram = np.zeros((width + 3, width + 3))
+    for low in range(0, n, length):
+        count = min(length, n - low)
+        tile = X[low : low + count]
+        Z[0] = 1.0
+        for j in range(p):
+            row, center = Z[1 + j], shift[j]
+            for i in range(count):
+                row[i] = tile[i, j] - center
+        for k in range(len(targets)):
+            row, values = Z[1 + p + k], targets[k, low : low + count]
+            for i in range(count):
+                row[i] = values[i]
+        if len(weights):
+            root = np.sqrt(weights[low : low + count])
+            for j in range(width):
+                for i in range(count):
+                    Z[j, i] *= root[i]
+        for j in range(0, width, 2):
+            for m in range(j, width, 4):
+                u, v, z0, z1, z2, z3 = Z[j], Z[j + 1], Z[m], Z[m + 1], Z[m + 2], Z[m + 3]
+                u0 = u1 = u2 = u3 = v0 = v1 = v2 = v3 = 0.0
+                for i in range(count):
+                    u0, v0 = u0 + u[i] * z0[i], v0 + v[i] * z0[i]
+                    u1, v1 = u1 + u[i] * z1[i], v1 + v[i] * z1[i]
+                    u2, v2 = u2 + u[i] * z2[i], v2 + v[i] * z2[i]
+                    u3, v3 = u3 + u[i] * z3[i], v3 + v[i] * z3[i]
+                for at, (first, second) in enumerate(((u0, v0), (u1, v1), (u2, v2), (u3, v3))):
+                    gram[j, m + at] += first
+                    gram[j + 1, m + at] += second
+    for j in range(width):
+        for m in range(j):
+            gram[j, m] = gram[m, j]
+    return gram[:width, :width].copy()

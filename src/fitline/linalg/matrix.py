@@ -12,7 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.linalg import kernels
+from fitline.linalg.arrays import Array, namespace, on_gpu, to_host
+
+# Past this width BLAS catches up with the compiled Gram, and below this size starting Numba
+# costs more than many fits would save.
+WIDEST_NARROW = 48
+FEWEST_NARROW_CELLS = 1 << 24
 
 
 class Matrix(ABC):
@@ -128,12 +134,13 @@ class Dense(Matrix):
         by_column = p < 16 or abs(X.strides[0]) < abs(X.strides[1])
         Z = xp.empty((n, width), dtype, order="F" if by_column else "C")
         Z[:, 0] = 1.0
-        if shift is None:
-            Z[:, 1 : p + 1] = X
+        shift = xp.zeros(p) if shift is None else xp.asarray(shift)
+        if by_column:
+            xp.subtract(X.T, shift[:, None], out=Z.T[1 : p + 1])
         else:
-            xp.subtract(X, xp.asarray(shift), out=Z[:, 1 : p + 1])
+            xp.subtract(X, shift, out=Z[:, 1 : p + 1])
         if targets is not None:
-            Z[:, p + 1 :] = targets.T
+            Z.T[p + 1 :] = targets
         if weights is not None:
             Z *= xp.sqrt(weights).astype(dtype, copy=False)[:, None]
         return Z
@@ -144,7 +151,9 @@ class Dense(Matrix):
     def group_sums(self, weights: Array, groups: Array, n_groups: int) -> Array:
         xp = namespace(self.data)
         sums = xp.empty((self.shape[1], n_groups))
-        for j, column in enumerate(xp.multiply(self.data.T, weights, order="C")):
+        for j, column in enumerate(
+            xp.multiply(self.data.T, weights, out=xp.empty(self.shape[::-1]))
+        ):
             sums[j] = xp.bincount(groups, column, n_groups)
         return sums.T
 
@@ -156,10 +165,32 @@ class Dense(Matrix):
         return Dense(np.concatenate(parts) if others else parts[0])
 
 
+class Narrow(Dense):
+    """Very many rows of few columns, whose Gram a compiled loop makes three times faster than BLAS."""
+
+    __slots__ = ()
+
+    def gram(
+        self,
+        weights: Array | None,
+        shift: Array | None = None,
+        targets: Array | None = None,
+        rough: bool = False,
+    ) -> Array:
+        n, p = self.shape
+        return kernels.compiled(kernels.narrow_gram, reorder=True)(
+            self.dense(),
+            np.zeros(p) if shift is None else np.array(shift),
+            np.empty((0, n)) if targets is None else np.ascontiguousarray(targets),
+            np.empty(0) if weights is None else np.array(weights),
+        )
+
+
 def as_matrix(X: Any) -> Matrix:
     """Wrap a two-dimensional array or a SciPy sparse matrix."""
     if hasattr(X, "tocsr"):
         from fitline.linalg.sparse import Sparse  # scipy.sparse takes 0.1 s to import
 
         return Sparse.of(X)
-    return Dense(X)
+    narrow = X.size >= FEWEST_NARROW_CELLS and X.shape[1] <= WIDEST_NARROW and not on_gpu(X)
+    return Narrow(X) if narrow else Dense(X)

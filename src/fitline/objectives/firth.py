@@ -27,6 +27,8 @@ class FirthObjective(RowObjective):
     The Hessian is that of the same fit with h held still, so Newton's steps converge linearly.
     """
 
+    slowest_gain = 1.0
+
     def mean_loss(self, theta: Array, hessian: bool) -> tuple[float, Array, Array | None]:
         loss, gradient, H = super().mean_loss(theta, True)
         assert H is not None

@@ -28,6 +28,7 @@ class Objective(ABC):
     """Adds the penalty to a mean loss, which a subclass computes."""
 
     hessian_cost = 1.0  # in evaluations; infinite where no dense Hessian can be made
+    slowest_gain = 0.25  # near the optimum, Newton's step leaves at most this share of the gap
 
     def __init__(self, loss: Loss, scaling: Scaling, penalty: Penalty | None, size: float) -> None:
         """`penalty` is in the data's units. `size` is that of a score: the target's deviation."""
@@ -78,6 +79,10 @@ class Objective(ABC):
         free = np.flatnonzero(self.penalty.unkinked()[slice(None) if columns is None else columns])
         H.reshape(K, side, K, side)[:, free, :, free] += 1 / K**2
         return H
+
+    def balanced(self, theta: Array) -> Array:
+        """Make a softmax's free columns sum to zero over the classes, which can only lower the ridge."""
+        return theta - theta.mean(axis=0) * self.penalty.unkinked() if self.loss.coupled else theta
 
     def hessian_times(self, theta: Array, direction: Array) -> Array:
         H = self.hessian(theta)

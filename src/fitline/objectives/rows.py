@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,7 +132,6 @@ class RowObjective(Objective):
     ) -> None:
         super().__init__(loss, scaling, penalty, size)
         self.source, self.weight = source, weight
-        self.far = bool(scaling.far().any())
         self.to_mean = scaling.unit / weight
         K, side = self.shape
         # Many scores make arrays of shape (K, n) that should stay in cache too.
@@ -147,6 +146,10 @@ class RowObjective(Objective):
         else:  # measured: the Gram, then its factor
             P, density = coupled * side, 0.05 if source.sparse else 1.0
             self.hessian_cost = 1 + P / 20 + P * P / (60 * source.n_rows * density)
+
+    @cached_property
+    def far(self) -> bool:
+        return bool(self.scaling.far().any())
 
     def model(self, theta: Array) -> Model:
         return Model(self.loss, theta * self.scaling.unit, self.scaling.center, self.far)

@@ -10,12 +10,15 @@ from fitline.linalg.arrays import Array
 from fitline.objectives.objective import Objective, Point
 from fitline.objectives.rows import RowObjective
 from fitline.solvers.driver import UNKNOWN, Outlook, Steps, descent
-from fitline.solvers.lasso import descend_on_columns, descend_on_gram
+from fitline.solvers.lasso import descend_on_gram
 from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import is_flat
+from fitline.solvers.sparse_lasso import descend_on_columns
 from fitline.statistics.factor import WIDEST
 
 SMALLEST_WORKING_SET = 100
+# A zero whose gradient is within this share of its penalty may soon want to move.
+NEAR_MISS = 0.2
 # Sparse columns are cheaper to sweep than their Gram is to make, past about this many.
 WIDEST_SPARSE_GRAM = 300
 
@@ -24,14 +27,15 @@ def working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
     """Return the mask of the coefficients that may move, and whether it has all that want to."""
     penalty = objective.penalty
     chosen = (point.theta != 0) | penalty.unkinked()
-    room = max(SMALLEST_WORKING_SET, int(chosen.sum()) // 2)
+    room = max(SMALLEST_WORKING_SET, int(chosen.sum()))
     # Positive where the gradient outweighs the penalty. Near misses join too, if there is room.
     pull = -point.gradient if penalty.positive else np.abs(point.gradient)
     excess = np.where(chosen | (objective.scaling.unit == 0), -np.inf, pull - penalty.l1).ravel()
     if excess.size <= room:
         return chosen | (objective.scaling.unit > 0), True
     best = np.argpartition(-excess, room)
-    chosen.flat[best[:room][excess[best[:room]] > -np.inf]] = True
+    near = excess[best[:room]] > -NEAR_MISS * penalty.l1[best[:room] % len(penalty.l1)]
+    chosen.flat[best[:room][near]] = True
     return chosen, bool(excess[best[room]] <= 0)
 
 
@@ -42,10 +46,10 @@ def proximal_step(objective: Objective, curved: Objective, point: Point, exact: 
     side = len(columns) * (len(chosen) if objective.loss.coupled else 1)
     sparse = isinstance(curved, RowObjective) and curved.source.sparse
     if isinstance(curved, RowObjective) and side > (WIDEST_SPARSE_GRAM if sparse else WIDEST):
-        target, solved = descend_on_columns(curved, point, chosen, 0.02 if complete else 0.1)
+        target, solved = descend_on_columns(curved, point, chosen, 0.03 if complete else 0.3)
     else:
         target, solved = _descend_on_hessian(curved, point, chosen, columns, exact and complete)
-    step = target - point.theta
+    step = objective.balanced(target) - point.theta
     if not (complete and solved):
         return Outlook(np.inf, np.inf, step)
     return Outlook(step, -descent(objective, point, step) / 2, step)

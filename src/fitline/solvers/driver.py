@@ -40,7 +40,7 @@ class StopRules(NamedTuple):
     def distance(self, objective: Objective, point: Point, outlook: Outlook) -> float:
         """Return how far the point is from the optimum, where 1 is just near enough."""
         size = np.abs(point.theta) + SMALL_COEFFICIENT * objective.size
-        error = float((np.abs(outlook.error) / size).max())
+        error = float(np.maximum.reduce(np.abs(outlook.error) / size, axis=None))
         distance = error / self.tol if self.tol else (np.inf if error else 0.0)
         gap = self.gap + self.share * (point.loss + 1e-6 * objective.size**2)
         return min(distance, (abs(outlook.gap) / gap) ** 0.5) if gap else distance

@@ -1,14 +1,12 @@
-"""Minimise a quadratic plus an L1 penalty, on its Gram or on sparse columns."""
+"""Minimise a quadratic plus an L1 penalty, given its Gram."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from fitline.functions import softmax
 from fitline.linalg import cholesky, kernels
 from fitline.linalg.arrays import Array
-from fitline.objectives.objective import Objective, Point
-from fitline.objectives.rows import RowObjective
+from fitline.objectives.objective import Objective
 from fitline.penalties import Penalty
 
 # A coefficient whose column is this nearly explained by the others stays where sweeps put it.
@@ -73,70 +71,6 @@ def _solve_active(H: Array, gradient: Array, theta: Array, l1: Array, lowest: Ar
             excess = np.where(theta == 0, pull - l1, np.abs(gradient + l1 * np.sign(theta)))
             return bool(excess.max() <= 1e-12 * (l1.max() + np.abs(theta).max()))
     return False
-
-
-def descend_on_columns(
-    objective: RowObjective, point: Point, chosen: Array, accuracy: float
-) -> tuple[Array, bool]:
-    """Return the minimum of the model over the chosen coefficients, and whether it was reached.
-
-    The sweeps run on uncentred columns, in the data's units, since centring would fill them.
-    """
-    from scipy import sparse
-
-    scaling, penalty = objective.scaling, objective.penalty
-    chosen = chosen & (scaling.unit > 0)
-    used = np.flatnonzero(chosen[:, 1:].any(axis=0))
-    X, eta, weights = objective.columns_and_scores(point.theta, used)
-    # A column far from zero is full already, and sweeps would crawl along it uncentred.
-    shift = np.where(np.abs(scaling.center) * scaling.unit[1:] > 1, scaling.center, 0.0)
-    ones = sparse.csc_array(np.ones((X.shape[0], 1)))
-    X = sparse.csc_array(X, dtype=float)
-    if shift[used].any():
-        X = X - ones @ sparse.csc_array(shift[None, used])
-    X = sparse.hstack([ones, X], format="csc")
-    X.sum_duplicates()
-    scaling = scaling._replace(center=scaling.center - shift)
-
-    score, entry = chosen.nonzero()
-    column = np.searchsorted(np.r_[0, 1 + used], entry)
-    curvature = np.broadcast_to(
-        objective.loss.curvature(eta) * weights, (len(chosen), len(weights))
-    )
-    if objective.loss.coupled:
-        p = softmax(eta, axis=0)
-        a, b = p * weights, p * np.sqrt(weights)
-    else:
-        a, b = curvature.copy(), np.empty((0, 0))
-    unit = scaling.unit[entry]
-    l1, l2 = penalty.l1[entry] / unit, penalty.l2[entry] / unit**2
-    diagonal = (X.power(2).T @ curvature.T)[column, score] + l2 + 1e-12 / unit**2
-    raw = scaling.to_raw(point.theta)
-    w, gradient = raw[chosen], scaling.raw_gradient(point.gradient)[chosen]
-    state = (np.zeros(a.shape), np.zeros(len(weights)), gradient, diagonal, l2, l1)
-    arguments = (
-        X.indptr,
-        X.indices,
-        X.data,
-        column,
-        score,
-        a,
-        b,
-        *state,
-        penalty.lowest()[entry],
-        w,
-    )
-
-    sweep, shuffle = kernels.compiled(kernels.column_sweep), np.random.default_rng(0).permutation
-    first = last = sweep(*arguments, shuffle(len(w)))
-    for count in range(MOST_SWEEPS):
-        if last <= accuracy * first:
-            break
-        # Zeros seldom move, so most sweeps leave them out.
-        moving = np.arange(len(w)) if count % 4 == 3 else np.flatnonzero(w)
-        last = sweep(*arguments, shuffle(moving))
-    raw[chosen] = w
-    return scaling.from_raw(raw), bool(last <= accuracy * first)
 
 
 def lasso_path(objective: Objective, penalty: Penalty, strengths: Sequence[float]) -> Array:

@@ -32,4 +32,4 @@ def newton(objective: Objective, point: Point, constant: Curvature | None = None
 
 
 def is_flat(objective: Objective, gap: float, previous_gap: float) -> bool:
-    return FLAT * objective.size**2 > gap >= previous_gap / 4
+    return FLAT * objective.size**2 > gap >= previous_gap * objective.slowest_gain

@@ -64,11 +64,17 @@ def whiten(T: Array, mean: Array, X: Matrix) -> Matrix:
 def gram_factor(moments: Moments, p: int, ridge: Array | None = None) -> Factor:
     """Return Cholesky's factor of the first p columns, without those that look dependent."""
     gram = moments.spread[:p, :p] if ridge is None else moments.spread[:p, :p] + np.diag(ridge)
-    usable = moments.varying()[:p] if ridge is None else moments.varying()[:p] | (ridge > 0)
-    scale = np.sqrt(np.where(usable, gram.diagonal(), np.inf))
+    variance, mean = gram.diagonal(), moments.mean[:p]
     # Rounding of a column with a large offset can pass for a part of its own.
-    noise = SUSPECT_PIVOT + (1e3 * EPS * moments.mean[:p] / scale) ** 2
-    R, kept = cholesky.skipping_cholesky(gram / scale / scale[:, None], noise)
+    noise = SUSPECT_PIVOT * variance + (1e3 * EPS * mean) ** 2
+    R = cholesky.cholesky(gram) if p else None
+    if R is not None and (R.diagonal() ** 2 > noise).all():
+        scale = np.sqrt(variance)
+        R /= scale
+        return Factor(np.arange(p), scale, R, cholesky.condition(R))
+    usable = moments.varying()[:p] if ridge is None else moments.varying()[:p] | (ridge > 0)
+    scale = np.sqrt(np.where(usable, variance, np.inf))
+    R, kept = cholesky.skipping_cholesky(gram / scale / scale[:, None], abs(noise) / scale**2)
     return Factor(kept.nonzero()[0], scale[kept], R, cholesky.condition(R))
 
 

@@ -82,13 +82,16 @@ def typical_row(source: Source, targets: bool) -> Array:
     """Return the median of a few rows, which is exact for constants and most indicators."""
     block = source.glimpse(15)
     middle = block.n_rows // 2
-    if source.sparse:  # shifting fills a column, so it is kept for those far from zero
-        row, columns = np.zeros(source.n_columns), block.X.data[[0]].indices
-        values = np.sort(block.X.columns(columns).dense(), axis=0)
-        far = np.abs(values[middle]) > 10 * (values[-1] - values[0])
-        row[columns[far]] = values[middle, far]
-    else:
-        row = np.sort(block.X.dense(), axis=0)[middle]
+    if not source.sparse:
+        rows = block.X.dense()
+        rows = np.concatenate([rows, block.targets().T], axis=1) if targets else rows.copy()
+        rows.sort(axis=0)
+        return rows[middle]
+    # Shifting fills a sparse column, so it is kept for those that are full.
+    row, columns = np.zeros(source.n_columns), block.X.data[[0]].indices
+    values = np.sort(block.X.columns(columns).dense(), axis=0)
+    full = values.all(axis=0)
+    row[columns[full]] = values[middle, full]
     return np.concatenate([row, np.sort(block.targets())[:, middle]]) if targets else row
 
 
