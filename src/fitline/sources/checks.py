@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fitline.errors import InputError
-from fitline.linalg.arrays import Array, to_host
+from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.linalg.matrix import Dense, Matrix
 from fitline.sources.block import Block
 from fitline.sources.source import Source
@@ -74,7 +74,14 @@ def explain_overflow(source: Source) -> InputError:
 
 
 def _total_size(columns: Array, block: Block) -> Array:
-    return type(block.X)(abs(block.X.columns(columns).data)).sums(block.row_weights()[None])[0]
+    """Return the weighted sum of the sizes in some columns of [X, y]."""
+    xp, weights, p = namespace(block.y), block.row_weights(), block.X.shape[1]
+    sizes = type(block.X)(abs(block.X.columns(columns[columns < p]).data)).sums(weights[None])[0]
+    if columns[-1] < p:
+        return sizes
+    return xp.concatenate(
+        [sizes, (abs(block.targets()) @ weights)[xp.asarray(columns[columns >= p] - p)]]
+    )
 
 
 def check_underflow(source: Source, mean: Array, variance: Array, weight: float) -> None:
@@ -83,7 +90,8 @@ def check_underflow(source: Source, mean: Array, variance: Array, weight: float)
     if suspects.size:
         sizes = source.fold(partial(_total_size, suspects)) / weight
         for column in suspects[sizes > 0][:1]:
+            place = column_name(column, source.names) if column < source.n_columns else "The target"
             raise InputError(
-                f"{column_name(column, source.names)}: its values are smaller than the limit of "
+                f"{place}: its values are smaller than the limit of "
                 f"{SMALLEST:g}. Use a smaller unit."
             )

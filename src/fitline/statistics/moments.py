@@ -159,8 +159,7 @@ def moments(source: Source, targets: bool, full: bool = True, rough: bool = Fals
         raise explain_overflow(source)
     if ((found.mean - shift) ** 2 > POOR_SHIFT * variance).any():
         found = _moments_about(source, found.mean, full, rough)
-    p = source.n_columns
-    check_underflow(source, found.mean[:p], found.variance[:p], found.weight)
+    check_underflow(source, found.mean, found.variance, found.weight)
     return found
 
 
