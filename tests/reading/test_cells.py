@@ -67,6 +67,8 @@ def test_cells_that_need_no_remark(column, cells, values):
         (["100m", "200m", "mile"] * 3, ["100m", "200m", "mile"] * 3, "categories"),
         (["06:00", "12:00:00"], [0.25, 0.5], "times"),
         (["Oslo", "oslo"], ["Oslo", "oslo"], "kept apart"),
+        (["New York", "New  York"], ["New York", "New  York"], "kept apart"),
+        (["1", "2", "3", "4+", "no"] * 3, ["1", "2", "3", "4+", "no"] * 3, "categories"),
         (["NO", "NA", "ZA"], ["NO", None, "ZA"], "read as missing"),
     ],
 )

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,12 @@ def test_workbook_with_a_title_and_totals(read, tmp_path):
     }
     assert table.places == ["row 4", "row 6", "row 7"]
     assert "Row 8 was skipped" in table.notes
+
+
+@pytest.mark.parametrize("name", ["table.xls", "table.ods"])
+def test_other_workbook_formats(read, name):
+    table = read(Path(__file__).parent / "saved" / name)
+    assert table == {"g": ["Zürich", "Oslo"], "x": [1.25, 3], "day": [10, 1]}
 
 
 def test_decimal_option_leaves_true_numbers_alone(read, tmp_path):

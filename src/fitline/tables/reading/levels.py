@@ -38,7 +38,7 @@ class LevelWatch:
             self._note("has 'NA', which was read as missing. If it is a code, rename it.")
         alike = []
         for level in levels[:_MOST_COMPARED]:
-            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+            key = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
             if self._seen.setdefault(key, level) != level:
                 alike.append((self._seen[key], level))
         for first, second in alike[:1]:

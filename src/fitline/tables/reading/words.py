@@ -112,7 +112,7 @@ def _are_groups(sample: dict[str, int], amounts: dict[str, Amount]) -> bool:
     if not others or len(sample) > _MANY or sum(sample.values()) < 3 * len(sample):
         return False
     are_measures = not any(_is_plain(amount.unit) for amount in amounts.values())
-    return are_measures or all(map(_BAND.fullmatch, others))
+    return are_measures or any(map(_BAND.fullmatch, others))
 
 
 def _is_plain(unit: str) -> bool:
