@@ -220,3 +220,23 @@ def test_help_has_examples(run, command):
 
 def test_version(run):
     assert run("--version").out == f"fitline {fitline.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "note"),
+    [
+        ("pipes.csv", "--formula log(cost)~length", "on the scale of log(cost)"),
+        ("ill.csv", "--target ill --counts n --threshold 0.2", "probability is above 0.2"),
+    ],
+)
+def test_each_command_tells_of_a_scale_or_a_threshold(run, data, options, note):
+    assert run(f"fit {data} {options} --out m.json").err.count(note) == 1
+    assert run(f"predict m.json {data}").err.count(note) == 1
+    assert run(f"evaluate m.json {data}").err.count(note) == 1
+
+
+def test_report_sets_accuracy_beside_that_of_guessing(run):
+    run("fit ill.csv --target ill --counts n --report r.html")
+    page = Path("r.html").read_text("utf-8")
+    assert "<strong>70.0%</strong> classified right" in page  # 40 + 30 of 100
+    assert "<strong>60.0%</strong> right by always guessing" in page  # 40 + 20 are "no"

@@ -67,3 +67,14 @@ def test_progress_shows_only_on_a_terminal(run, monkeypatch, on_terminal):
     monkeypatch.setattr(terminal, "PATIENCE", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: on_terminal)
     assert ("100%" in run("fit pipes.csv --target cost").err) == on_terminal
+
+
+def test_kill_during_a_write_leaves_the_old_file():
+    Path("out.csv").write_text("old")
+    script = (
+        "import os, fitline.output\n"
+        "with fitline.output.atomic('out.csv') as file:\n"
+        "    file.write(b'half'), file.flush(), os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -9
+    assert Path("out.csv").read_text() == "old"

@@ -282,3 +282,24 @@ def test_files_may_not_mix_dates_and_serial_numbers(tmp_path):
     pd.DataFrame(SERIALS).to_csv(tmp_path / "b.csv", index=False)
     with pytest.raises(fitline.InputError, match="'day' holds dates in some parts and numbers"):
         fitline.fit(tmp_path / "*.csv", "y")
+
+
+def test_error_about_one_class_tells_of_the_rows_that_were_left_out():
+    with pytest.raises(fitline.InputError, match=r"only one class.*2 of 4 rows.*'x' in 2"):
+        fitline.fit({"x": [1, 2, None, None], "y": ["a", "a", "b", "b"]}, "y")
+
+
+@pytest.mark.parametrize(("count", "is_few"), [(29, True), (30, False)])
+def test_clusters_are_counted(count, is_few):
+    rows = np.arange(90)
+    model = fitline.fit({"x": rows, "y": np.sin(rows), "g": rows % count}, "y", cluster="g")
+    assert noted(model, f"{count} clusters by 'g'")
+    assert noted(model, "too small") == is_few
+    assert "F statistic (classical)" in str(model.summary)
+
+
+@pytest.mark.parametrize(("line", "name"), [("1e300,3", "x"), ("3,-1e300", "y")])
+def test_value_too_large_to_fit_is_named_by_its_line(tmp_path, line, name):
+    (tmp_path / "a.csv").write_text(f"x,y\n1,2\n,4\n2,5\n{line}\n4,9\n")
+    with pytest.raises(fitline.InputError, match=f"Column '{name}', line 5: .*larger than"):
+        fitline.fit(tmp_path / "a.csv", "y")

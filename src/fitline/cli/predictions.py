@@ -9,7 +9,7 @@ import pyarrow as pa
 from fitline.model import Model
 from fitline.tables.columns import Label
 from fitline.tables.labels import label_array
-from fitline.tables.predictions import Predictions
+from fitline.tables.predictions import Predictions, prediction_notes
 from fitline.tables.reading import Table, arrow
 from fitline.tables.reading.arrow import Cells
 
@@ -30,7 +30,7 @@ def prediction_batches(
         names = [*table.names, *added]
         yield pa.RecordBatch.from_arrays([arrow.strings([])] * len(names), names=names)
         notes.append("The table has no rows.")
-    notes[:0] = table.notes
+    notes[:0] = [*table.notes, *prediction_notes(model.encoding, model.fitted)]
     if n_missing:
         cause = " or a new level" if model.encoding.unseen == "missing" else ""
         notes.append(

@@ -225,8 +225,10 @@ def legend(summary: Summary) -> list[str]:
 
 def statistic_tables(summary: Summary) -> list[Table]:
     """Return the table of the fit's statistics, unless it has none."""
+    # The F test compares sums of squares, whatever the covariance of the coefficients.
+    classical = "" if summary.cov == "classical" else " (classical)"
     rows = [
-        [label, (_p_value if key == "f_p" else number)(value)]
+        [label + classical * key.startswith("f_"), (_p_value if key == "f_p" else number)(value)]
         for key, label in _STATISTICS.items()
         if (value := summary.statistics.get(key)) is not None and not math.isnan(value)
     ]

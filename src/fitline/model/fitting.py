@@ -19,6 +19,7 @@ from fitline.model.model import Model
 from fitline.sources.device import to_device
 from fitline.sources.source import Source
 from fitline.tables.opening import opened
+from fitline.tables.predictions import prediction_notes
 from fitline.tables.request import Request
 from fitline.tables.rows import Split
 from fitline.tables.sampling import preview_of
@@ -83,7 +84,8 @@ def fit(
             n_dropped=table.n_dropped,
             target=coding.design.target.name,
         )
-        summary = replace(summary, notes=(*table.notes, *summary.notes))
+        notes = (*table.notes, *summary.notes, *prediction_notes(coding, fitted))
+        summary = replace(summary, notes=notes)
         if table.held_out is not None:
             held_out = replace(table.encoder, clusters=None).source(table.held_out)
             summary = replace(summary, test_metrics=evaluate(fitted, held_out))
@@ -162,7 +164,11 @@ def _problem(
         encoding = scanned.encoder.encoding
         settings = settings_for(encoding, given)
         source = to_device(scanned.encoder.source(scanned.rows), device)
-        yield _Problem(scanned, source, settings, len(encoding.classes or ()))
+        try:
+            yield _Problem(scanned, source, settings, len(encoding.classes or ()))
+        except InputError:  # the core knows a row only by its position among those fitted
+            scanned.rows.each(scanned.encoder.check_sizes)
+            raise
 
 
 def _covariance(cov: str | None, cluster: str | None) -> str:

@@ -22,7 +22,7 @@ from fitline.tables.chunks import Chunk, as_chunk, empty_chunk
 from fitline.tables.columns import Label
 from fitline.tables.encoding import Encoding
 from fitline.tables.opening import Opened, Wanted, column_kinds, is_dask, opened
-from fitline.tables.predictions import Predictions, Predictor, join, spread
+from fitline.tables.predictions import Predictions, Predictor, join, prediction_notes, spread
 from fitline.tables.preview import Preview
 from fitline.tables.reading import Table
 from fitline.tables.rows import Split, unless
@@ -134,7 +134,8 @@ class Model:
             scanned = rescan(table, self.encoding)
             source = scanned.encoder.source(scanned.rows)
             metrics = evaluate(self.fitted, source)
-        return Evaluation(metrics, source.n_rows, scanned.n_dropped, scanned.notes)
+        notes = (*scanned.notes, *prediction_notes(self.encoding, self.fitted))
+        return Evaluation(metrics, source.n_rows, scanned.n_dropped, notes)
 
     def diagnostics(self, data: Any, **reading: Unpack[Reading]) -> Any:
         """Return a data frame of leverage, standardised residuals and Cook's distance.

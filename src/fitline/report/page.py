@@ -61,6 +61,10 @@ def _headlines(summary: Summary) -> list[tuple[str, str]]:
         if (shown := display.number(metrics.get(key))) != display.ABSENT:
             share = key in ("r2", "accuracy")
             headlines.append((_percent(metrics[key]) if share else shown, f"{meaning}, {rows}"))
+    if "confusion" in metrics:  # an accuracy means little without this
+        sizes = [sum(row) for row in metrics["confusion"]]
+        baseline = _percent(max(sizes) / sum(sizes))
+        headlines.insert(2, (baseline, "right by always guessing the commonest class"))
     return headlines
 
 

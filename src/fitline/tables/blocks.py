@@ -5,9 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 from fitline.linalg.matrix import Dense
 from fitline.sources.block import Block, stack
+from fitline.sources.checks import LARGEST, first_fault
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
 from fitline.sources.stream import StreamSource
@@ -56,6 +58,20 @@ class Encoder:
         ]
         sparse, n_jobs = self.encoding.sparse, chunks.n_jobs
         return StreamSource(loaders, n_rows, len(names), sparse=sparse, names=names, n_jobs=n_jobs)
+
+    def check_sizes(self, chunk: Chunk) -> None:
+        """Refuse a value that is too large to fit, and name its row as the user knows it."""
+        encoding = self.encoding
+        for rows in map(chunk.take, encoding.pieces(chunk.n_rows)):
+            block = self.block(rows)
+            y = Dense(block.y.reshape(-1, 1))
+            for names, values in ((encoding.names, block.X), ([encoding.design.target.name], y)):
+                if fault := first_fault(values):
+                    row, column, value = fault
+                    raise InputError(
+                        f"Column {names[column]!r}, {rows.place(row)}: {value:g} is larger than "
+                        f"the limit of {LARGEST:g}. Use a larger unit."
+                    ) from None
 
     def _piece(self, load: Loader, rows: slice, start: int) -> Block:
         return self.block(load().take(rows), start + rows.start)

@@ -64,6 +64,16 @@ class Predictor:
         return eta, interval(self.uncertainty, X, eta[0], self.interval, self.level)
 
 
+def prediction_notes(encoding: Encoding, fitted: Fitted) -> list[str]:
+    """Return what a reader of the predictions, or of their metrics, would not assume."""
+    target, classes = encoding.design.target, encoding.classes
+    if classes is None and not target.expression.is_column:
+        return [f"Predictions and metrics are on the scale of {target.name}."]
+    if classes is not None and len(classes) == 2 and fitted.threshold != 0.5:
+        return [f"{classes[1]!r} is predicted where its probability is above {fitted.threshold:g}."]
+    return []
+
+
 def with_room_for_missing(values: Array) -> Array:
     """Return the values in a type that can hold NaN or None."""
     return values.astype(float if values.dtype.kind in "iuf" else object, copy=False)

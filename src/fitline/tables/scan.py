@@ -20,6 +20,9 @@ from fitline.tables.request import Request
 from fitline.tables.rows import Split, Usable, unless
 from fitline.tables.survey import NEARLY_ALL, Profiles, Survey
 
+# The sandwich is right only as the clusters grow many; this is the usual rule of thumb.
+FEW_CLUSTERS = 30
+
 
 @dataclass(frozen=True)
 class Scanned:
@@ -51,7 +54,10 @@ def scan(data: Opened, request: Request) -> Scanned:
     untyped = {
         name for name, kind in kinds.items() if kind == "labels" and not data.table.in_memory
     }
-    target, kind_notes = with_classes(encoding.design.target, request.kind, rows, untyped)
+    try:
+        target, kind_notes = with_classes(encoding.design.target, request.kind, rows, untyped)
+    except InputError as error:  # the other classes may be in the rows that were left out
+        raise InputError(" ".join([str(error), *row_notes])) from None
     if encoding.counts is None and encoding.weights is None:
         _check_repeats(target, rows)
     held_out = None
@@ -66,8 +72,9 @@ def scan(data: Opened, request: Request) -> Scanned:
     if held_out is not None:
         held_out, held_notes = _scorable(encoding, held_out)
         notes += held_notes
-    encoder = Encoder(encoding, _clusters(encoding, rows))
-    return Scanned(encoder, rows, held_out, n_dropped, tuple(notes))
+    if clusters := _clusters(encoding, rows):
+        notes.append(_cluster_note(*clusters))
+    return Scanned(Encoder(encoding, clusters), rows, held_out, n_dropped, tuple(notes))
 
 
 def rescan(data: Opened, encoding: Encoding) -> Scanned:
@@ -170,6 +177,12 @@ def _clusters(encoding: Encoding, rows: Chunks) -> tuple[str, Lookup] | None:
         return None
     [seen] = seen_labels([plain(encoding.cluster)], rows, math.inf)
     return encoding.cluster, Lookup(sort_labels(seen.labels or ()))
+
+
+def _cluster_note(name: str, labels: Lookup) -> str:
+    count = len(labels.exact)
+    caution = " With so few, the standard errors tend to be too small." * (count < FEW_CLUSTERS)
+    return f"The rows form {count:,} clusters by {name!r}.{caution}"
 
 
 def _if_present(data: Opened, name: str | None) -> str | None:
