@@ -24,9 +24,10 @@ def machine() -> str:
 
 
 def fastest_peer(result: dict) -> dict | None:
-    """The fastest to reach the optimum or, failing that, the one that was stopped soonest."""
-    timed = [peer for peer in result["peers"] if peer["status"] in ("ok", "stopped")]
-    return min(timed, key=lambda peer: (peer["status"] != "ok", peer["seconds"]), default=None)
+    """The fastest to reach the optimum; failing that, of those stopped, or of those short of it."""
+    order = ["ok", "stopped", "short of the optimum"]
+    timed = [peer for peer in result["peers"] if peer["status"] in order]
+    return min(timed, key=lambda peer: (order.index(peer["status"]), peer["seconds"]), default=None)
 
 
 def ratio(result: dict, peer: dict | None) -> float | None:

@@ -4,7 +4,7 @@ import math
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -90,7 +90,8 @@ class Contest:
             too_slow = not cold and entry["seconds"] > limit
             if self.suffices(entry):
                 if not too_slow:
-                    self.repeat(process, rung, cap, entry)
+                    with suppress(TimeoutError):
+                        self.repeat(process, rung, cap, entry)
                 return "ok"
             if too_slow:
                 return "stopped"

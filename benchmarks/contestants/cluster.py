@@ -77,7 +77,7 @@ def fit_fitline(data, model):
         ) as f:
             estimator.fit(X, y)
         return (
-            f"{f.call_count} passes. An empty pass over {PARTITIONS} partitions takes "
+            f"Passes: {f.call_count}. An empty pass over {PARTITIONS} partitions takes "
             f"{1e3 * few:.1f} ms, and {1e3 * each:.2f} ms for each further one. "
             "Memory is the client's only."
         )

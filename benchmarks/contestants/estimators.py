@@ -11,7 +11,6 @@ MODULES = {
     "fitline": "fitline",
     "scikit-learn": "sklearn.linear_model",
     "scikit-learn-intelex": "sklearnex.linear_model",
-    "skglm": "skglm",
     "celer": "celer",
 }
 # So many that a peer stops at its tolerance or the time cap, and at nothing else.
@@ -84,13 +83,12 @@ def metric(library, data, model):
 
 
 def contestant(library, ladder=({},), prepare=fit, **settings):
-    # These two compile their kernels with Numba.
-    warm_up = 90.0 if library in ("fitline", "skglm") else Contestant.warm_up
+    # On a fresh install, fitline's first call compiles its kernels.
+    warm_up = 90.0 if library == "fitline" else Contestant.warm_up
     return Contestant(library, partial(prepare, library), settings, ladder, warm_up)
 
 
 fitline = partial(contestant, "fitline")
 sklearn = partial(contestant, "scikit-learn")
 intelex = partial(contestant, "scikit-learn-intelex")
-skglm = partial(contestant, "skglm", TOLERANCES)
 celer = partial(contestant, "celer", TOLERANCES)

@@ -45,41 +45,45 @@ def fit_statsmodels(data, model, summary=False, **settings):
     return Call(run, lambda params: Fit(params[1:], params[0]))
 
 
-def fit_adelie(data, model, tol):
+def fit_adelie(data, model, order, tol):
     import adelie
     import joblib
 
     alpha, _ = mean_penalty(data, model)
-    # Column order is what it asks for, and the copy is made outside the timing.
-    X, y = np.asfortranarray(data["X"]), data["y"].astype(float)
+    X, y = data["X"], data["y"].astype(float)
     family = adelie.glm.binomial if model.logistic else adelie.glm.gaussian
+    threads = joblib.cpu_count()
 
     def run():
         return adelie.grpnet(
-            X,
+            np.asarray(X, order=order),
             family(y),
             lmda_path=np.array([alpha]),
             tol=tol,
             irls_tol=tol,
             early_exit=False,
             progress_bar=False,
-            n_threads=joblib.cpu_count(),
+            n_threads=threads,
         )
 
     return Call(run, lambda state: Fit(state.betas[-1].toarray(), state.intercepts[-1]))
 
 
-def fit_skglm_logistic(data, model, tol):
-    from skglm import SparseLogisticRegression
+def fit_skglm(data, model, tol):
+    from skglm import Lasso, SparseLogisticRegression
 
     alpha, _ = mean_penalty(data, model)
-    estimator = SparseLogisticRegression(alpha=alpha, tol=tol, max_iter=MANY_ITERATIONS)
+    make = SparseLogisticRegression if model.logistic else Lasso
     X, y = data["X"], data["y"]
+    # Compile all its kernels first: a loose tolerance may stop before it has used some.
+    make(alpha=1e-3).fit(X[:200, :10].copy(), y[:200])
+    estimator = make(alpha=alpha, tol=tol, max_iter=MANY_ITERATIONS)
     return Call(lambda: estimator.fit(X, y), read)
 
 
 GLUM = Contestant("glum", fit_glum, ladder=TOLERANCES)
 OLS = Contestant("statsmodels", fit_statsmodels)
 LOGIT = Contestant("statsmodels", fit_statsmodels, ladder=TOLERANCES)
-ADELIE = Contestant("adelie", fit_adelie, ladder=TOLERANCES[3:])
-SKGLM_LOGISTIC = Contestant("skglm", fit_skglm_logistic, ladder=TOLERANCES, warm_up=90.0)
+# It is faster on Fortran order, but that takes a copy: both ways are tried.
+ADELIE = tuple(Contestant("adelie", fit_adelie, {"order": order}, TOLERANCES) for order in "FC")
+SKGLM = Contestant("skglm", fit_skglm, ladder=TOLERANCES)

@@ -4,8 +4,8 @@ from functools import partial
 
 from benchmarks.case import TOLERANCES, Model
 from benchmarks.contestants.commands import PANDAS, POLARS
-from benchmarks.contestants.estimators import celer, intelex, skglm, sklearn
-from benchmarks.contestants.glms import ADELIE, GLUM, LOGIT, OLS, SKGLM_LOGISTIC
+from benchmarks.contestants.estimators import celer, intelex, sklearn
+from benchmarks.contestants.glms import ADELIE, GLUM, LOGIT, OLS, SKGLM
 from benchmarks.datasets import dense, few_causes, flights, new_rows, table, word_counts
 from benchmarks.suites.common import (
     CHOLESKY,
@@ -55,19 +55,20 @@ CASES = [
     fitting("lasso-tall", "lasso, tall",
             partial(few_causes, rows=90_000, columns=450),
             Model("Lasso", {"alpha": 0.01}),
-            (sklearn(TOLERANCES, precompute=True), sklearn(TOLERANCES), intelex(TOLERANCES),
-             skglm(), celer(), ADELIE), target=2),
+            (sklearn(TOLERANCES, precompute=True), sklearn(TOLERANCES),
+             SKGLM, celer(), *ADELIE), target=2),
     fitting("lasso-wide", "lasso, wide",
             partial(few_causes, rows=900, columns=18_000, density=0.005),
             Model("Lasso", {"alpha": 0.05}),
-            (skglm(), celer(), ADELIE, sklearn(TOLERANCES)), target=2),
+            (SKGLM, celer(), *ADELIE, sklearn(TOLERANCES)), target=2),
+    # celer's LassoCV does not run with scikit-learn 1.9.
     fitting("lasso-cv", "LassoCV, 5 folds",
             partial(few_causes, rows=90_000, columns=220),
-            Model("LassoCV", {"cv": 5}), (sklearn(TOLERANCES), celer()), target=5),
+            Model("LassoCV", {"cv": 5}), (sklearn(TOLERANCES),), target=5),
     fitting("logistic-l1", "binary, L1",
             partial(dense, rows=90_000, columns=220, classes=2, correlation=0.5, density=0.1),
             Model("LogisticRegression", {"C": 0.01, "l1_ratio": 1.0}),
-            (GLUM, ADELIE, SKGLM_LOGISTIC, sklearn(TOLERANCES, solver="saga")), target=2),
+            (GLUM, *ADELIE, SKGLM, sklearn(TOLERANCES, solver="saga")), target=2),
     fitting("logistic-cv", "LogisticRegressionCV, 5 folds",
             partial(dense, rows=90_000, columns=56, classes=2, correlation=0.5),
             Model("LogisticRegressionCV", {"cv": 5, "scoring": "neg_log_loss"}),

@@ -24,7 +24,7 @@ def named(solver, kind, data, model, *peers):
 
 def sgd(kind, data, model, **peer):
     plain = partial(sklearn, EPOCHS, **peer, penalty=None, tol=None, random_state=0)
-    peers = (plain(learning_rate="invscaling", eta0=0.01), plain(average=True))
+    peers = (plain(learning_rate="constant", eta0=0.003, average=True), plain())
     more = {"ours": fitline(EPOCHS, solver="sgd", random_state=0), "reference": fitline()}
     return fitting(f"sgd-{kind}", f"sgd, {kind}", data, model, peers, slack=SGD_SLACK, **more)
 
