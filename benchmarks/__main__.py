@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+import signal
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -62,6 +63,8 @@ def choose(names: list[str]) -> list:
 
 
 def measure(args: argparse.Namespace) -> dict:
+    # Unwind on a kill as on Ctrl-C, so that no contestant or data set is left behind.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Terminated."))
     options = runner.Options(args.seed, args.scale, args.cap, args.only, dict(args.python))
     run = {"machine": report.machine(), "seed": args.seed, "scale": args.scale, "results": []}
     for result in runner.run(choose(args.names), options):

@@ -60,10 +60,12 @@ def serve(connection):
     """For each rung received, send three replies: ready, the timing, and the answer."""
     folder, model, contestant = connection.recv()
     data = Data(folder)
+    warnings.simplefilter("ignore")
     version = installed_version(contestant.library)
     while True:
         rung = connection.recv()
         call = contestant.prepare(data, model, **contestant.settings, **rung)
+        # Again, since importing a library may turn its warnings back on.
         warnings.simplefilter("ignore")
         connection.send(version)
         result, timing = measure(call)
