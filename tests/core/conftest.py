@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from scipy import special
+from threadpoolctl import threadpool_limits
 
 from fitline import FitlineWarning
 
@@ -120,6 +121,13 @@ class Textbook:
 @pytest.fixture
 def book():
     return Textbook()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quiet_blas():
+    """BLAS's own threads make the references crawl on a busy machine. Tests of threads set n_jobs."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True)

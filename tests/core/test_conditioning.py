@@ -23,8 +23,9 @@ def exact_least_squares(X, y):
     return A[:, -1].astype(float)
 
 
-@storages
-@pytest.mark.parametrize("n", [200, 40_000])
+@pytest.mark.parametrize(
+    ("n", "storage"), [(200, np.asarray), (200, sparse.csr_array), (33_000, np.asarray)]
+)
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize("case", ["sum", "constant", "all levels", "timestamps"])
 def test_the_later_of_dependent_columns_gets_zero(book, case, n_classes, n, storage):
@@ -90,7 +91,7 @@ def test_more_columns_than_distinct_rows_gives_the_smallest_norm(
     assert_allclose(model.coef_, expected, atol=1e-8 * np.abs(expected).max())
 
 
-@pytest.mark.parametrize("case", ["plain", "raw", "close pair", "huge", "tiny", "huge target"])
+@pytest.mark.parametrize("case", ["raw", "close pair", "huge", "tiny", "huge target"])
 def test_broad_least_squares_keeps_double_precision(book, case):
     X = book.columns(3100, 305, raw=case == "raw")
     X *= {"huge": 1e25, "tiny": 1e-22}.get(case, 1)

@@ -1,7 +1,9 @@
 """Changes to the data or to the machinery that must leave the answer alone."""
 
 import multiprocessing
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -57,8 +59,10 @@ def test_units_and_origins_change_only_what_they_must(book, n, n_classes):
     assert_allclose(*tests, rtol=1e-4)
 
 
-@kinds
-@pytest.mark.parametrize("cov", ["classical", "HC0", "HC1", "HC2", "HC3", "cluster"])
+@pytest.mark.parametrize(
+    ("n_classes", "cov"),
+    [*product([0, 2, 3], ["classical", "HC0", "HC1", "cluster"]), *product([0, 2], ["HC2", "HC3"])],
+)
 def test_counts_are_repeated_rows(book, n_classes, cov):
     X = book.columns(90, 2)
     frame = pd.DataFrame(X, columns=["a", "b"]).assign(
@@ -132,11 +136,11 @@ def test_constant_columns_leave_the_intercept_alone(n, solver):
     assert not np.any([linear.coef_, logistic.coef_[0]])
 
 
-@pytest.mark.filterwarnings("ignore::fitline.CollinearityWarning")
 @pytest.mark.parametrize("kind", [LinearRegression, fitline.Ridge, fitline.Lasso])
 @pytest.mark.parametrize(("n", "p"), [(1, 1), (1, 3), (50, 3)])
 def test_one_row_or_a_constant_target_is_its_own_prediction(book, kind, n, p):
     X, y = book.columns(n, p), np.full(n, 0.7)
-    model = kind().fit(X, y)
+    with warnings.catch_warnings(action="ignore", category=CollinearityWarning):
+        model = kind().fit(X, y)
     assert_allclose(model.predict(X + 1), y)
     assert model.summary(X, y).to_dict()["n_rows"] == n

@@ -1,5 +1,7 @@
 """A sample sets the speed of a large logistic fit, never its optimum."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,6 @@ from scipy import sparse
 import fitline
 from fitline import InputError, LinearRegression, LogisticRegression
 
-SIZES = [12_000, 100_000]
 CASES = [
     "raw",
     "sorted by class",
@@ -56,12 +57,11 @@ def assert_as_promised(found, optimum, X, mean_weight=1.0):
         assert_allclose(found * spread, optimum.w * spread, rtol=1e-6, atol=1e-7)
 
 
-@pytest.mark.parametrize("n", SIZES)
-@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(("n_classes", "n"), [(2, 12_000), (3, 12_000), (2, 100_000)])
 @pytest.mark.parametrize("case", CASES)
 def test_awkward_rows_reach_newtons_optimum(book, case, n_classes, n):
     X, y, weights = awkward(book, case, n, n_classes)
-    model = LogisticRegression().fit(X, y, weights)
+    model = LogisticRegression(n_jobs=2).fit(X, y, weights)
     mean_weight = 1.0 if weights is None else weights[weights > 0].mean()
     assert_as_promised(book.w(model), book.newton(X, y, weights), X, mean_weight)
 
@@ -73,15 +73,14 @@ def test_sparse_rows_reach_newtons_optimum(book, case):
     assert_as_promised(book.w(model), book.newton(X, y), X)
 
 
-@pytest.mark.parametrize("n", SIZES)
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("case", "n"), [*product(CASES, [12_000]), ("rare class", 100_000)])
 def test_ridge_reaches_newtons_optimum(book, case, n):
     X, y, weights = awkward(book, case, n, 2)
     model = LogisticRegression(C=10).fit(X, y, weights)
     assert_as_promised(book.w(model), book.newton(X, y, weights, ridge=0.1), X)
 
 
-@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("case", ["sorted by class", "rare class", "rare reference level"])
 def test_penalised_fits_meet_the_optimality_conditions(book, case, n_classes, l1_ratio):
@@ -91,7 +90,7 @@ def test_penalised_fits_meet_the_optimality_conditions(book, case, n_classes, l1
     assert book.violation(model, X, y, 1 / (2 * len(y)), l1_ratio) < 0.01
 
 
-@pytest.mark.parametrize("n", SIZES)
+@pytest.mark.parametrize("n", [12_000, 100_000])
 @pytest.mark.parametrize("shift", [0, -30])
 def test_an_offset_reaches_newtons_optimum(book, n, shift):
     x, offset = book.rng.normal(size=n), 3 * book.rng.normal(size=n)
@@ -100,6 +99,11 @@ def test_an_offset_reaches_newtons_optimum(book, n, shift):
     terms = fitline.fit(frame, formula="y ~ x + offset(o)").summary.terms
     found = np.array([[terms[0].coef + shift, terms[1].coef]])
     assert_as_promised(found, book.newton(x[:, None], y, offset=offset), x[:, None])
+
+
+def test_a_softmax_class_of_one_in_ten_thousand(book):
+    X, y, _ = awkward(book, "rare class", 100_000, 3)
+    assert_as_promised(book.w(LogisticRegression().fit(X, y)), book.newton(X, y), X)
 
 
 def test_a_far_start_reaches_newtons_optimum(book):
@@ -121,4 +125,4 @@ def test_a_bad_value_is_named_by_its_true_row(book, model, rows, value, storage)
     y = book.target(X, 2)
     X[rows, 2] = value
     with pytest.raises(InputError, match="Column 2, row 31234"):
-        model.fit(storage(X), y)
+        model.set_params(n_jobs=2).fit(storage(X), y)

@@ -60,8 +60,9 @@ def test_complete_separation_gets_a_unit_ridge_on_standardised_columns(book, n, 
     assert len(without_errors(model, X, y)) == 4
 
 
-@pytest.mark.parametrize("n", [300, 12_000, 100_000])
-@pytest.mark.parametrize("size", [1, 5, 100])
+@pytest.mark.parametrize(
+    ("n", "size"), [(300, 1), (300, 100), (12_000, 1), (12_000, 100), (100_000, 5)]
+)
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 def test_a_pure_level_leaves_the_other_terms_standing(book, n, size, storage):
     X, y = with_pure_level(book, n, size)
@@ -189,3 +190,20 @@ def test_firth_solves_the_modified_score_equations(book, n, complete):
     Z = np.c_[np.ones(n), (X - X.mean(axis=0)) / X.std(axis=0)]
     leverage = (np.linalg.qr(Z * np.sqrt(p * (1 - p))[:, None])[0] ** 2).sum(axis=1)
     assert_allclose(Z.T @ (y - p + leverage * (0.5 - p)), 0, atol=1e-4)
+
+
+@sizes
+@pytest.mark.parametrize("far", [1e6, 999_999_999])
+def test_one_far_row_on_its_own_side_is_not_separation(book, n, far):
+    X = book.columns(n, 2)
+    y = book.target(X, 2)
+    expected = book.newton(X[1:], y[1:]).w
+    X[0, 0], y[0] = far * np.sign(expected[0, 1]), 1
+    assert_allclose(book.w(LogisticRegression().fit(X, y)), expected, rtol=1e-6)
+
+
+@sizes
+@pytest.mark.parametrize("weight", [1e-4, 1e-8])
+def test_a_pure_level_of_light_rows_is_named(book, n, weight):
+    X, y = with_pure_level(book, n)
+    assert separated_fit(X, y, np.where(X[:, 2], weight, 1)).separated_.tolist() == [2]

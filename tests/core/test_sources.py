@@ -17,23 +17,23 @@ from fitline.sources.device import to_device
 from fitline.sources.memory import MemorySource
 from fitline.sources.stream import StreamSource
 
-N = 12_000
+N = 33_000
 LAYOUTS = {"F": np.asfortranarray, "float32": np.float32, "sparse": sparse.csr_array}
 
 
 def source_of(kind, X, y, weights):
     block = Block(as_matrix(LAYOUTS.get(kind, np.asarray)(X)), y, weights)
-    cuts = pairwise([0, 0, 1, 500, 500, *range(2000, N + 1, 2000)])
+    cuts = pairwise([0, 0, 1, 500, 500, *range(3000, N + 1, 10_000)])
     loaders = [partial(block.take, slice(*cut)) for cut in cuts]
     if kind == "stream":
-        return StreamSource(loaders, *X.shape)
+        return StreamSource(loaders, *X.shape, n_jobs=2)
     if kind == "cluster":
         cluster = pytest.importorskip("fitline.sources.cluster")
         return cluster.ClusterSource([cluster.delayed(load)() for load in loaders], *X.shape)
     if kind == "mapped":
         doubled = MemorySource(block._replace(X=as_matrix(2 * X)))
         return doubled.map(lambda part: part._replace(X=as_matrix(part.X.dense() / 2)))
-    return MemorySource(block)
+    return MemorySource(block, n_jobs=2)
 
 
 def check_contract(book, make):
@@ -41,7 +41,7 @@ def check_contract(book, make):
     y, labels, weights = book.target(X), book.target(X, 3), book.rng.integers(0, 3, N) * 1.0
     source = make(X, y[:, None], weights)
 
-    for cells in (1000, 1 << 24):
+    for cells in (20_000, 1 << 24):
         spans = source.fold(lambda block: [(block.start, block.n_rows)], cells=cells)
         assert [row for start, n in spans for row in range(start, start + n)] == list(range(N))
         sums = source.fold(lambda block: block.X.sums(block.weights[None]), cells=cells)
