@@ -103,8 +103,8 @@ def _aligned(values: Any, name: str, sizes: tuple[int, ...]) -> Any:
 
 
 def _sized(values: Any) -> Any:
-    values = row_chunked(values).persist()
-    return values.compute_chunk_sizes() if np.isnan(values.shape[0]) else values
+    values = row_chunked(values)
+    return values.copy().compute_chunk_sizes() if np.isnan(values.shape[0]) else values
 
 
 def _read_distributed(

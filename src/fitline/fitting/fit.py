@@ -15,9 +15,11 @@ from fitline.sources.source import Source
 from fitline.sources.threads import one_blas_thread
 
 
-def working_on(source: Source) -> AbstractContextManager[None]:
+def working_on(source: Source, n_classes: int = 0) -> AbstractContextManager[None]:
     """Let overflow show in totals, not in warnings, and keep BLAS's threads off our cores."""
-    return np.errstate(all="ignore") if source.small and source.n_columns < 64 else _threaded()
+    # BLAS keeps a small Hessian to one thread by itself.
+    small = source.small and (1 + source.n_columns) * max(1, n_classes) < 48
+    return np.errstate(all="ignore") if small else _threaded()
 
 
 @contextmanager
@@ -47,7 +49,7 @@ def fit_source(source: Source, settings: Settings, n_classes: int = 0) -> Fitted
         from fitline.fitting.tuning import Validation, spread_folds
 
         return Validation(source, settings, n_classes, spread_folds(source, settings.cv)).best_fit()
-    with working_on(source):
+    with working_on(source, n_classes):
         problem = pose(source, settings, n_classes)
         check_classes(problem)
         penalty = problem.penalty(settings.alpha if settings.kind == "linear" else settings.C)

@@ -161,6 +161,8 @@ class LogisticProblem(Problem):
             return found
         if only_newton and not second_order:
             return None
+        if found.needed and second_order:
+            start = rows.objective(None, aliased).scaling.to_raw(found.theta)
         return self._fit(rows, None, start, found, aliased=aliased)
 
     def _minimize(

@@ -139,6 +139,7 @@ class Lead(NamedTuple):
 
     theta: Array
     curvature: Curvature | None = None
+    needed: bool = False  # whether Newton's method from zeros would stall on the way
 
 
 def approach(rows: Rows, guide: Objective) -> Array:

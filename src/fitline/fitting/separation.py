@@ -22,12 +22,15 @@ from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.objectives.curvature import DenseCurvature
 from fitline.objectives.rows import Model, RowObjective, linear
+from fitline.objectives.scaling import Scaling
 from fitline.penalties import Penalty
+from fitline.solvers.driver import StopRules, minimize
 from fitline.solvers.line_search import backtrack
-from fitline.solvers.newton import is_flat
+from fitline.solvers.newton import is_flat, newton
 from fitline.sources.block import Block, stack
+from fitline.sources.source import Source
 from fitline.statistics.information import softmax_information
-from fitline.statistics.moments import Moments
+from fitline.statistics.moments import Moments, class_totals, moments
 
 # The ridge on the summed loss that holds a separated column finite, per unit of its variance.
 PARTIAL_HOLD = 1e-4
@@ -76,8 +79,15 @@ def _largest_move(model: Model, block: Block) -> float:
     return float((moves.max(axis=0) - moves.min(axis=0)).max()) if block.n_rows else 0.0
 
 
-def _search(objective: RowObjective, theta: Array) -> Lead | Runaway:
-    """Take Newton's steps until they prove that there is a maximum, or that there is none."""
+class Unsettled(NamedTuple):
+    """Where Newton's method gained no more, although its steps were still large."""
+
+    theta: Array
+    gap: float
+
+
+def _chase(objective: RowObjective, theta: Array) -> Lead | Runaway | Unsettled:
+    """Take Newton's steps until they prove that there is a maximum, or separate every row."""
     point, previous = objective.evaluate(theta, hessian=True), np.inf
     for _ in range(MOST_STEPS):
         assert point.hessian is not None
@@ -89,33 +99,87 @@ def _search(objective: RowObjective, theta: Array) -> Lead | Runaway:
             return Lead(point.theta + step, curvature)
         if classifies_all(objective, point.theta):
             return Runaway(None, point.theta)
-        following = (
-            None if is_flat(objective, gap, previous) else backtrack(objective, point, step, True)
-        )
-        if following is None:
+        if is_flat(objective, gap, previous):
+            break
+        if (following := backtrack(objective, point, step, hessian=True)) is None:
             break
         point, previous = following, gap
-    return _null_space(objective, point.theta, gap) or Lead(point.theta, curvature)
+    return Unsettled(point.theta, gap)
 
 
-def _overlap_sums(model: Model, vanished: float, block: Block) -> Array:
-    """Return a Hessian in which each row is torn evenly among the classes that it may still have."""
-    p = class_probabilities(model.scores(block, *model.view(block)))
-    weights = block.row_weights()
-    possible = (p * weights > vanished) | (p > 1e-3)
-    return softmax_information(
-        block.X, possible / possible.sum(axis=0), 1.0 * (weights > 0), model.center
-    )
+def _on(source: Source, like: RowObjective, scaling: Scaling, weight: float) -> RowObjective:
+    return RowObjective(like.loss, scaling, None, 1.0, source, weight)
 
 
-def _null_space(objective: RowObjective, theta: Array, gap: float) -> Runaway | None:
+def _evenly_weighted(block: Block) -> Block:
+    return block._replace(weights=1.0 * (block.row_weights() > 0))
+
+
+def _possible(model: Model, vanished: float, block: Block) -> Array:
+    """Return the mask of the classes that each row may still have, of shape (classes, n)."""
+    return class_probabilities(model.scores(block, *model.view(block))) > vanished
+
+
+def _only_overlapping(model: Model, vanished: float, block: Block) -> Block:
+    torn = _possible(model, vanished, block).sum(axis=0) > 1
+    return block._replace(weights=block.row_weights() * torn)
+
+
+def _search(rows: Rows, objective: RowObjective, theta: Array) -> tuple[Rows, Lead | Runaway]:
+    found, source = _chase(objective, theta), objective.source
+    if not isinstance(found, Unsettled):
+        return rows, found
+    stuck, even = found.theta, objective
+    if source.glimpse(1).weights is not None:  # light rows separate as truly as heavy ones do
+        even = _on(source.map(_evenly_weighted), objective, objective.scaling, rows.moments.n_rows)
+        found = _chase(even, stuck)
+        if not isinstance(found, Unsettled):
+            return rows, Lead(stuck) if isinstance(found, Lead) else found
     # The separated rows' losses add up to about the gap, so each lies well below this.
-    vanished = 1e3 * max(gap, 1e-15) * objective.weight
-    H = objective.source.fold(partial(_overlap_sums, objective.model(theta), vanished))
-    side = objective.shape[1]
-    H = H[side:, side:]
-    n_contrasts = len(H) // side
-    unit = np.tile(objective.scaling.unit, n_contrasts)
+    vanished = min(1e3 * max(found.gap, 1e-15) * even.weight, 1e-3)
+    overlapping = partial(_only_overlapping, even.model(found.theta), vanished)
+    if not class_totals(source.map(overlapping), len(rows.totals.class_weights)).n_rows:
+        return rows, Runaway(None, found.theta)
+    if runaway := _null_space(
+        even, found.theta, vanished, moments(even.source.map(overlapping), False, False)
+    ):
+        return rows, runaway
+    # The vanished rows are outliers that the others' fit classifies with ease. Their curvature
+    # held Newton's steps back and their size spoilt the scaling, so start from the others alone.
+    bulk = moments(source.map(overlapping), False).about(rows.intercept)
+    scaling = _scaling_for(objective.scaling, bulk)
+    others = _on(source.map(overlapping), objective, scaling, bulk.weight)
+    steps = newton(others, others.evaluate(rows.null_theta()))
+    theta = minimize(steps, others, StopRules(1e-6, MOST_STEPS)).theta
+    if (
+        _on(source, objective, scaling, objective.weight).evaluate(theta).loss
+        > objective.evaluate(stuck).loss
+    ):
+        return rows, Lead(stuck, needed=True)
+    bulk = rows.moments._replace(mean=bulk.mean, spread=bulk.spread)
+    return rows._replace(moments=bulk), Lead(theta, needed=True)
+
+
+def _scaling_for(whole: Scaling, part: Moments) -> Scaling:
+    """Return the scaling that suits some of the rows. A column constant in them keeps its unit."""
+    intercept, p = bool(whole.unit[0]), len(whole.center)
+    own = Scaling.of(part.about(intercept), p, intercept, np.zeros(p))
+    return own._replace(unit=np.where((own.unit > 0) & (whole.unit > 0), own.unit, whole.unit))
+
+
+def _overlap_sums(model: Model, vanished: float, center: Array, block: Block) -> Array:
+    """Return a Hessian in which each row is torn evenly among the classes that it may still have."""
+    possible = _possible(model, vanished, block)
+    return softmax_information(block.X, possible / possible.sum(axis=0), block.weights, center)
+
+
+def _null_space(
+    objective: RowObjective, theta: Array, vanished: float, overlap: Moments
+) -> Runaway | None:
+    scaling, side = _scaling_for(objective.scaling, overlap), objective.shape[1]
+    task = partial(_overlap_sums, objective.model(theta), vanished, scaling.center)
+    H = objective.source.fold(task)[side:, side:]
+    unit = np.tile(scaling.unit, len(H) // side)
     free = np.flatnonzero(unit)
     values, vectors = np.linalg.eigh((H * unit * unit[:, None])[free][:, free])
     null = np.zeros((int((values <= NULL * values[-1]).sum()), len(unit)))
@@ -123,12 +187,12 @@ def _null_space(objective: RowObjective, theta: Array, gap: float) -> Runaway | 
         return None
     null[:, free] = vectors[:, : len(null)].T
     null[np.abs(null) < 1e-7] = 0.0
+    theta = scaling.from_raw(objective.scaling.to_raw(theta))
     contrasts = theta[1:] - theta[0] if objective.loss.coupled else theta
     along = (null.T @ (null @ contrasts.ravel())).reshape(contrasts.shape)
-    directions = objective.scaling.to_raw(null.reshape(-1, side)).reshape(len(null), -1, side)
-    return Runaway(
-        directions, np.vstack([np.zeros(side), along]) if objective.loss.coupled else along
-    )
+    along = np.vstack([np.zeros(side), along]) if objective.loss.coupled else along
+    directions = scaling.to_raw(null.reshape(-1, side)).reshape(len(null), -1, side)
+    return Runaway(directions, objective.scaling.from_raw(scaling.to_raw(along)))
 
 
 def _contradicting(model: Model, complete: bool, most: int, block: Block) -> list[Block]:
@@ -145,7 +209,7 @@ def examine(rows: Rows, dropped: tuple[int, ...]) -> tuple[Rows, Lead | Runaway]
         objective = rows.objective(None, dropped)
         guide = objective.guide
         assert isinstance(guide, RowObjective)
-        found = _search(guide, approach(rows, guide))
+        rows, found = _search(rows, guide, approach(rows, guide))
         if rows.pilot is None or isinstance(found, Lead):
             break
         pilot = rows.pilot.gather()

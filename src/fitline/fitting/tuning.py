@@ -87,7 +87,7 @@ class Validation:
         self.source, self.settings, self.n_classes, self.folds = source, settings, n_classes, folds
         self.held_out: list[Moments] | None = None
         self.whole: Problem
-        with working_on(source):
+        with working_on(source, n_classes):
             if settings.kind == "linear" and folds.partition and wants_gram(source, settings):
                 # Moments merge, so one pass over the rows serves every fold and the final fit.
                 try:
@@ -106,7 +106,7 @@ class Validation:
 
     def refit(self, tuning: Tuning, l1_ratio: float | None) -> Fitted:
         whole = self.whole
-        with working_on(self.source):
+        with working_on(self.source, self.n_classes):
             penalty = whole.penalty(float(tuning.grid[tuning.best]), whole.unit_penalty(l1_ratio))
             return replace(whole.solve(penalty, None), tuning=tuning)
 
@@ -127,7 +127,7 @@ class Validation:
             variance = self.whole.moments.variance[: self.source.n_columns]
             typical = float(variance.sum() / (unit.l2.sum() or 1)) or 1.0
             return np.geomspace(1e3, 1e-6, count) * typical / self.whole.strength(1.0)
-        with working_on(self.source):
+        with working_on(self.source, self.n_classes):
             largest = max(self.whole.strength_that_zeroes(unit), 1e-15)
         return np.geomspace(largest, largest * span, count)
 
@@ -146,7 +146,7 @@ class Validation:
             thread_count(getattr(self.source, "n_jobs", None)) if self._shares_gram(unit) else 1
         )
         losses, total = np.empty((len(grid), count)), np.zeros(1)
-        with working_on(self.source):
+        with working_on(self.source, self.n_classes):
             paths = ordered_map(partial(self._path, grid, unit), range(count), threads)
             for fold, path in enumerate(paths):
                 losses[:, fold] = (

@@ -104,7 +104,7 @@ def summarize(
     labels = classes[1:] if classes is not None and len(classes) > 2 else [None]
     se, uncertainty = np.full((len(labels), len(all_names)), np.nan), None
     infinite = np.zeros(se.shape, bool) if fitted.separation is None else fitted.separation.infinite
-    with working_on(source):
+    with working_on(source, fitted.n_classes):
         fit = goodness(fitted, source)
         df = fit.df_residual if fitted.kind == "linear" else None
         covariance = _covariance(fitted, source, cov, fit)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fitline.objectives.curvature import Curvature
 from fitline.objectives.objective import Objective, Point
-from fitline.solvers.driver import Outlook, Steps
+from fitline.solvers.driver import ROUNDING_GAP, Outlook, Steps
 from fitline.solvers.line_search import backtrack
 
 # Below this gap, relative to a score's size squared, Newton's method either gains many digits a
@@ -32,4 +32,5 @@ def newton(objective: Objective, point: Point, constant: Curvature | None = None
 
 
 def is_flat(objective: Objective, gap: float, previous_gap: float) -> bool:
-    return FLAT * objective.size**2 > gap >= previous_gap * objective.slowest_gain
+    flat = ROUNDING_GAP if objective.penalised else FLAT  # a penalty ends any chase
+    return flat * objective.size**2 > gap >= previous_gap * objective.slowest_gain

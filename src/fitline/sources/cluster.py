@@ -58,8 +58,7 @@ class ClusterSource(Source):
         sparse: bool = False,
         names: Sequence[str] | None = None,
     ) -> None:
-        # Dask may forget results that a part needs once nothing here refers to them.
-        self.recipes, self.parts = parts, persist(*parts)
+        self.parts = persist(*parts)
         self.n_rows, self.n_columns, self.sparse, self.names = n_rows, n_columns, sparse, names
 
     def fold(
