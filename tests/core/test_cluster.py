@@ -98,6 +98,12 @@ def test_unknown_sizes_and_chunked_columns(book):
     assert model.score(rows, target) == pytest.approx(model.score(X[keep], y[keep]))
 
 
+def test_one_number_weighs_every_row(book):
+    X = book.columns(60, 2)
+    y = book.target(X)
+    assert_allclose(fitline.Ridge(6).fit(spread(X), y, 2).coef_, fitline.Ridge(3).fit(X, y).coef_)
+
+
 def test_sparse_chunks_and_several_targets(book):
     X = book.columns(300, 3)
     Y = np.c_[book.target(X), book.target(X)]
