@@ -221,3 +221,8 @@ def test_any_text_is_a_rectangle_or_a_message(read_text, parts):
     except InputError:
         return
     assert {len(column) for column in table.values()} == {len(table.places)}
+
+
+def test_row_past_the_limit_is_named_by_its_own_line(read_text):
+    with pytest.raises(InputError, match="Line 4 is longer than the limit"):
+        read_text("x,y\n1,2\n3,4\n" + "9" * 2**24 + ",5\n")

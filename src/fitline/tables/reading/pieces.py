@@ -132,6 +132,7 @@ def _whole_rows(data: bytes, cut: int, delimiter: str, line: int, is_last: bool 
             )
         cut = _line_start(data, opening)
     if len(data) - cut > MAX_ROW_BYTES:
+        line += count_lines(data[:cut])
         raise InputError(f"Line {line} is longer than the limit of {MAX_ROW_BYTES >> 20} MB.")
     return cut
 
