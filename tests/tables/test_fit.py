@@ -303,3 +303,9 @@ def test_value_too_large_to_fit_is_named_by_its_line(tmp_path, line, name):
     (tmp_path / "a.csv").write_text(f"x,y\n1,2\n,4\n2,5\n{line}\n4,9\n")
     with pytest.raises(fitline.InputError, match=f"Column '{name}', line 5: .*larger than"):
         fitline.fit(tmp_path / "a.csv", "y")
+
+
+def test_columns_times_classes_have_a_limit():
+    rows = np.arange(6000)
+    with pytest.raises(fitline.InputError, match="2,999,000 coefficients, and the limit"):
+        fitline.fit({"g": rows % 3000, "y": rows % 1000}, formula="C(y) ~ C(g)")

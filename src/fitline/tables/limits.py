@@ -3,6 +3,7 @@
 MAX_COLUMNS = 200_000  # after one-hot coding
 MAX_LEVELS = 100_000  # in one column
 MAX_CLASSES = 1_000
+MAX_COEFFICIENTS = 2_000_000  # columns times classes; each is a term of the summary
 
 MAX_FORMULA_LENGTH = 50_000  # characters
 MAX_TERMS = 5_000  # after * and . are multiplied out

@@ -15,6 +15,7 @@ from fitline.tables.design import Design, Factor, plain
 from fitline.tables.encoding import Encoding
 from fitline.tables.labels import Lookup, sort_labels
 from fitline.tables.levels import FEW_VALUES, seen_labels, with_classes, with_levels
+from fitline.tables.limits import MAX_COEFFICIENTS
 from fitline.tables.opening import Opened, Wanted, column_kinds
 from fitline.tables.request import Request
 from fitline.tables.rows import Split, Usable, unless
@@ -150,6 +151,12 @@ def _check_model(encoding: Encoding, left_out: list[str]) -> None:
         raise InputError(
             " ".join([f"No column is left to explain {design.target.name!r}.", *left_out])
             + " Add a column or a term that varies."
+        )
+    if (size := len(encoding.names) * len(design.target.levels)) > MAX_COEFFICIENTS:
+        raise InputError(
+            f"{len(encoding.names):,} columns for each of {len(design.target.levels):,} classes "
+            f"make {size:,} coefficients, and the limit is {MAX_COEFFICIENTS:,}. Merge rare "
+            "classes or levels, or leave a column out."
         )
     if design.offsets and len(design.target.levels) > 2:
         raise InputError(
