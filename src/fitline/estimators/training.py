@@ -93,8 +93,8 @@ def _aligned(values: Any, name: str, sizes: tuple[int, ...]) -> Any:
     """Return the values as delayed parts of these sizes."""
     import dask.array
 
-    if values is None and name != "y":
-        return [None] * len(sizes)
+    if name != "y" and (values is None or np.isscalar(values)):
+        return [values] * len(sizes)
     if not inputs.is_dask(values):
         values = dask.array.asarray(inputs.vector(values, name, sum(sizes)), name=False)  # type: ignore[no-untyped-call]
     values = _sized(values)

@@ -22,15 +22,11 @@ from fitline.solvers.driver import minimize
 from fitline.solvers.history import History
 from fitline.solvers.newton import newton
 from fitline.sources.source import Source
-from fitline.statistics.factor import WIDEST, Factor, factorize, gram_factor
+from fitline.statistics.factor import WIDEST, Factor, factorize, quick_moments
 from fitline.statistics.moments import Moments, moments
 
 # Past this many columns, a few passes beat the Gram when only a working set or products are needed.
 WIDEST_OPTIONAL_GRAM = 1000
-# From this many columns a Gram is bound by arithmetic, so single precision halves its time. Two
-# passes of refinement restore the digits, provided that the condition number is modest.
-NARROWEST_ROUGH_GRAM = 300
-WORST_ROUGH_GRAM = 3e4
 # A Gram serves an iterative solver up to this condition number, which leaves it eight digits.
 WORST_QUADRATIC = 1e8
 # The most values that a solution by rows copies: one gigabyte.
@@ -48,31 +44,12 @@ class LinearProblem(Problem):
     def __init__(self, source: Source, settings: Settings, known: Moments | None = None) -> None:
         self.source, self.settings = source, settings
         self.has_gram = wants_gram(source, settings) if known is None else True
-        self.rough = (
-            known is None
-            and source.n_columns >= NARROWEST_ROUGH_GRAM
-            and self._may_be_rough(source, settings)
-        )
-        self._take(known or moments(source, True, self.has_gram, self.rough))
-        if self.rough:
-            factor = gram_factor(self.moments, source.n_columns)
-            self.rough = (
-                factor.condition <= WORST_ROUGH_GRAM and len(factor.kept) == source.n_columns
-            )
-            if not self.rough:
-                self._take(moments(source, True))
-
-    def _may_be_rough(self, source: Source, settings: Settings) -> bool:
-        return (
-            self.has_gram
-            and source.cheap_passes
-            and source.n_rows >= 10 * source.n_columns
-            and settings.solver == "auto"
-            and not (source.sparse or settings.standardize or settings.cv)
-            and source.glimpse(1).weights is None
-        )
-
-    def _take(self, found: Moments) -> None:
+        # Only the tuned path mends a rough Gram, and standardising needs exact deviations.
+        needs_exact = settings.cv is not None or (settings.standardize and settings.penalised)
+        if known is None and settings.solver == "auto" and not needs_exact:
+            found, self.rough = quick_moments(source, True, self.has_gram, settings.fit_intercept)
+        else:
+            found, self.rough = known or moments(source, True, self.has_gram), False
         self.centred, self.moments = found, found.about(self.settings.fit_intercept)
         self.n_rows, self.weight = found.n_rows, found.weight
         p = self.source.n_columns

@@ -9,14 +9,15 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.fitting import separation
 from fitline.fitting.fitted import Fitted, Separation
-from fitline.fitting.pilot import SMALL_ROWS, Lead, Rows, draw_pilot, tuned_fit
+from fitline.fitting.pilot import SMALL_ROWS, Lead, Rows, draw_pilot, settle, tuned_fit
 from fitline.fitting.problem import Problem, method_of
 from fitline.fitting.settings import Settings
 from fitline.fitting.solving import run_solver
 from fitline.linalg.arrays import Array, namespace
 from fitline.losses import cross_entropy
+from fitline.objectives.curvature import WIDEST_PRECONDITIONER
 from fitline.objectives.firth import FirthObjective
-from fitline.objectives.rows import WIDEST_PRECONDITIONER, RowObjective
+from fitline.objectives.rows import RowObjective
 from fitline.penalties import Penalty
 from fitline.solvers.driver import Solution
 from fitline.sources.block import Block
@@ -117,7 +118,10 @@ class LogisticProblem(Problem):
             hold = separation.holding_penalty(
                 found, self.column_moments().about(self.rows.intercept)
             )
-        return self._fit(self.rows, hold, start, aliased=aliased, separation=found)
+        lead = None
+        if self.rows.pilot is not None and self.settings.solver == "auto":
+            lead = settle(self.rows, self.rows.objective(hold, aliased).guide)
+        return self._fit(self.rows, hold, start, lead, aliased=aliased, separation=found)
 
     def record(self, *arguments: Any, **findings: Any) -> Fitted:
         return super().record(*arguments, class_weights=self.multipliers, **findings)

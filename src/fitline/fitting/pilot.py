@@ -14,17 +14,18 @@ from fitline.losses import Loss
 from fitline.objectives.curvature import Curvature, DenseCurvature, KroneckerCurvature
 from fitline.objectives.objective import Objective, Point
 from fitline.objectives.rows import RowObjective
-from fitline.objectives.scaling import Scaling
+from fitline.objectives.scaling import Scaling, standardised_gram
 from fitline.objectives.small import SmallBinaryObjective
 from fitline.penalties import Penalty
 from fitline.solvers.coordinate import proximal_newton
 from fitline.solvers.driver import Solution, StopRules, minimize
+from fitline.solvers.newton import newton
 from fitline.solvers.quasi_newton import quasi_newton
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
-from fitline.statistics.factor import Factor, whiten
-from fitline.statistics.moments import Moments, Totals, moments
+from fitline.statistics.factor import Factor, quick_moments, whiten
+from fitline.statistics.moments import Moments, Totals
 from fitline.statistics.sample import sample
 
 # Below this many rows a fit is taken to rounding, and from the next to a share of a standard error.
@@ -41,7 +42,8 @@ LARGEST_SAMPLE_CELLS = 1 << 23
 def draw_pilot(source: Source, loss: Loss, totals: Totals) -> Block | None:
     """Return a sample of the rows, or None where one would not pay."""
     side = 1 + source.n_columns
-    size = min(max(ROWS_PER_COLUMN * side, 6000), source.n_rows // 6, LARGEST_SAMPLE_CELLS // side)
+    wanted = max(ROWS_PER_COLUMN * side, 6000, source.n_rows // 50)
+    size = min(wanted, source.n_rows // 6, LARGEST_SAMPLE_CELLS // max(side, 32))
     if source.n_rows < SMALL_ROWS or size < FEWEST_ROWS_PER_COEFFICIENT * side * loss.n_scores:
         return None
     pilot = sample(source, size, totals)
@@ -75,7 +77,7 @@ class Rows(NamedTuple):
         full: bool,
     ) -> Rows:
         held = None if pilot is None else MemorySource(pilot, getattr(source, "n_jobs", None))
-        found = moments(held or source, False, full).about(intercept)
+        found = quick_moments(held or source, False, full, intercept)[0].about(intercept)
         return cls(source, held, loss, totals, intercept, found)
 
     def with_pilot(self, pilot: Block | None) -> Rows:
@@ -124,14 +126,19 @@ class Rows(NamedTuple):
         """Return the curvature where all rows have the same probabilities. It needs no pass."""
         if self.moments.spread.ndim == 1:
             return objective.rough_curvature(point)
-        unit, shares = objective.scaling.unit, self.totals.class_weights / self.totals.weight
-        gram = np.zeros((len(unit), len(unit)))
-        gram[0, 0], gram[1:, 1:] = unit[0], self.moments.spread * unit[1:] * unit[1:, None]
-        if self.loss.coupled:
-            return KroneckerCurvature(
-                np.diag(shares) - np.outer(shares, shares), gram, objective.ridge
-            )
-        return DenseCurvature(shares.prod() * gram + np.diag(objective.ridge), faithful=False)
+        shares = self.totals.class_weights / self.totals.weight
+        if not self.loss.coupled:
+            return DenseCurvature(self.gram(objective, shares.prod()), faithful=False)
+        classes = np.diag(shares) - np.outer(shares, shares)
+        return KroneckerCurvature(
+            classes, standardised_gram(self.moments, objective.scaling), objective.ridge
+        )
+
+    def gram(self, objective: Objective, curvature: float) -> Array:
+        """Return the Hessian of one score, if every row had this curvature."""
+        return curvature * standardised_gram(self.moments, objective.scaling) + np.diag(
+            objective.ridge
+        )
 
 
 class Lead(NamedTuple):
@@ -152,6 +159,13 @@ def approach(rows: Rows, guide: Objective) -> Array:
     # Only separable rows have a summed loss below log 2, and they have no optimum to approach.
     n = rows.moments.n_rows
     return minimize(steps, guide, StopRules(1e-4, 200, 0.3 / n, gap=0.3**2 / 2 / n / 10)).theta
+
+
+def settle(rows: Rows, guide: Objective) -> Lead:
+    """Return the guide's optimum even along directions so flat that `approach` leaves them."""
+    steps = newton(guide, guide.evaluate(approach(rows, guide), hessian=True))
+    theta = minimize(steps, guide, StopRules(1e-3, 50)).theta
+    return Lead(theta, guide.curvature(guide.evaluate(theta, hessian=True)))
 
 
 def tuned_fit(

@@ -11,12 +11,14 @@ lowers none. Three facts make the search cheap.
 """
 
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from fitline.fitting.fitted import Separation
 from fitline.fitting.pilot import Lead, Rows, approach
+from fitline.fitting.solving import first_point
 from fitline.functions import class_probabilities
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace, to_host
@@ -26,11 +28,12 @@ from fitline.objectives.scaling import Scaling
 from fitline.penalties import Penalty
 from fitline.solvers.driver import StopRules, minimize
 from fitline.solvers.line_search import backtrack
-from fitline.solvers.newton import is_flat, newton
+from fitline.solvers.newton import FLAT, newton
+from fitline.solvers.quasi_newton import quasi_newton
 from fitline.sources.block import Block, stack
 from fitline.sources.source import Source
 from fitline.statistics.information import softmax_information
-from fitline.statistics.moments import Moments, class_totals, moments
+from fitline.statistics.moments import Moments, class_totals, gram_cells, moments
 
 # The ridge on the summed loss that holds a separated column finite, per unit of its variance.
 PARTIAL_HOLD = 1e-4
@@ -39,6 +42,8 @@ COMPLETE_HOLD = 1.0
 WORST_PROOF = 1e11
 # An eigenvalue this far below the largest is a zero of the standardised Hessian.
 NULL = 1e-11
+# A Hessian that costs more evaluations than this is worth avoiding. A pilot's also steers the fit.
+COSTLY_HESSIAN = 20
 MOST_STEPS = 100
 MOST_ROUNDS = 4
 
@@ -99,12 +104,52 @@ def _chase(objective: RowObjective, theta: Array) -> Lead | Runaway | Unsettled:
             return Lead(point.theta + step, curvature)
         if classifies_all(objective, point.theta):
             return Runaway(None, point.theta)
-        if is_flat(objective, gap, previous):
+        if gap < FLAT:
             break
-        if (following := backtrack(objective, point, step, hessian=True)) is None:
+        # When only separated rows are left to gain, each step divides the gap by e. Skip ahead.
+        stride = 6 if 0.3 < gap / previous < 0.42 and gap > 1e3 * FLAT else 1
+        if (following := backtrack(objective, point, stride * step, hessian=True)) is None:
             break
         point, previous = following, gap
     return Unsettled(point.theta, gap)
+
+
+def _settled_gram(model: Model, least: float, block: Block) -> Array:
+    """Return the Gram of the rows that give some wrong class less than the `least` probability."""
+    p = class_probabilities(model.scores(block, *model.view(block)))
+    xp = namespace(p)
+    p[block.y, xp.arange(block.n_rows)] = 1.0
+    settled = block.take(p.min(axis=0) * xp.sqrt(block.row_weights()) < least)
+    return settled.X.gram(settled.weights, model.center)
+
+
+def _size(gradient: Array, R: Array, weight: float) -> float:
+    return float(weight * np.vdot(gradient.T, cholesky.solve(R, gradient.T))) ** 0.5
+
+
+def _converge(rows: Rows, objective: RowObjective) -> Lead:
+    """Try to prove that there is a maximum without a Hessian, for at most the price of one.
+
+    Take the rows whose residuals are all above some value. Along a separating direction, the
+    gradient would be at least that value times the size of their margins. So a smaller gradient,
+    measured by their Gram, rules one out. The Lead has a curvature only if it does.
+    """
+    start, gram = first_point(objective, rows.null_theta()), rows.gram(objective, 1.0)
+    guess, R = rows.null_curvature(objective, start), cholesky.damped_cholesky(gram)
+    worth_trying, cells = 1e-4, gram_cells(len(gram))
+    for point, _ in islice(quasi_newton(objective, start, guess), int(objective.hessian_cost)):
+        if (size := _size(point.gradient, R, objective.weight)) < worth_trying:
+            least, worth_trying = 10 * size + 1e-12, size / 30
+            task = partial(_settled_gram, objective.model(point.theta), least)
+            settled = objective.scaled_hessian(objective.source.fold(task, cells=cells))
+            # The margin of 1% covers a Gram of single precision.
+            rest = cholesky.cholesky(0.99 * gram - settled) if settled.any() else R
+            if rest is not None and _size(point.gradient, rest, objective.weight) < least / 2:
+                guess.faithful = rows.pilot is None  # so little is left that any guess tells it
+                return Lead(point.theta, guess)
+        if point.loss * objective.weight < 0.3:
+            break
+    return Lead(point.theta)
 
 
 def _on(source: Source, like: RowObjective, scaling: Scaling, weight: float) -> RowObjective:
@@ -209,7 +254,14 @@ def examine(rows: Rows, dropped: tuple[int, ...]) -> tuple[Rows, Lead | Runaway]
         objective = rows.objective(None, dropped)
         guide = objective.guide
         assert isinstance(guide, RowObjective)
-        rows, found = _search(rows, guide, approach(rows, guide))
+        if guide.hessian_cost < COSTLY_HESSIAN * (1 if rows.pilot is None else 4):
+            theta = approach(rows, guide)
+        else:
+            lead = _converge(rows, guide)
+            if lead.curvature is not None:
+                return rows, lead
+            theta = lead.theta
+        rows, found = _search(rows, guide, theta)
         if rows.pilot is None or isinstance(found, Lead):
             break
         pilot = rows.pilot.gather()

@@ -105,6 +105,8 @@ def goodness(fitted: Fitted, source: Source) -> Goodness:
     rank = np.float64(estimated(fitted).sum() * max(1, fitted.n_classes - 1) if counted else np.nan)
     if linear:
         sst, ssr = np.maximum(squares - sums**2 / weight * fitted.fit_intercept, 0.0)
+        if rank == fitted.fit_intercept:  # nothing is explained, whatever rounding says
+            ssr, loss = 0 * ssr, float(sst) / 2
         statistics = _linear(n, rank, fitted.fit_intercept, np.float64(2 * loss), ssr, sst)
         likelihood = (logs - n * (np.log(4 * np.pi * loss / n) + 1)) / 2
         statistics["log_likelihood"], parameters = likelihood, rank + 1  # sigma counts

@@ -17,6 +17,7 @@ from fitline.inference.intervals import Uncertainty, check_level, critical_value
 from fitline.inference.summary import Summary, Term
 from fitline.linalg.arrays import Array
 from fitline.sources.source import Source
+from fitline.statistics.factor import WIDEST
 from fitline.text import listing
 
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "cluster")
@@ -38,15 +39,15 @@ def check_cov(cov: object) -> None:
 
 def why_no_inference(fitted: Fitted) -> str | None:
     """Return the reason that a fit has no standard errors, if it has none."""
+    if fitted.aliased is None and fitted.method in ("plain", "smallest_norm"):
+        return f"the limit for them is {WIDEST:,} coefficients"
     if fitted.method in _REASONS:
         return _REASONS[fitted.method]
     if fitted.class_weights is not None:
         return "class weights change what is estimated"
     if fitted.separation is not None and fitted.separation.complete:
         return "the classes are completely separated"
-    if fitted.history.stop_reason not in ("tol", "exact"):
-        return _SHORT
-    return "there are too many columns" if fitted.aliased is None else None
+    return None if fitted.history.stop_reason in ("tol", "exact") else _SHORT
 
 
 def _covariance(fitted: Fitted, source: Source, cov: str, fit: Goodness) -> Covariance | str:

@@ -1,7 +1,7 @@
 """Cholesky factors, straight from LAPACK: SciPy's wrappers cost more than a small factor does."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from fitline.linalg.arrays import Array
 
@@ -50,7 +50,7 @@ def solve(R: Array, B: Array) -> Array:
 
 def solve_triangle(R: Array, B: Array, transposed: bool = False) -> Array:
     """Solve R x = B, or R'x = B."""
-    return lapack.dtrtrs(R, B, trans=int(transposed))[0] if B.size else B
+    return blas.dtrsm(1.0, R, B, trans_a=int(transposed)).reshape(B.shape) if B.size else B
 
 
 def invert_triangle(R: Array) -> Array:

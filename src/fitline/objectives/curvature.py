@@ -12,10 +12,13 @@ from fitline.linalg.arrays import Array
 # Conjugate gradients stop at this share of the first residual. Newton's next step does the rest.
 RESIDUAL = 1e-3
 MOST_PRODUCTS = 2000
+# Past this many columns, a Gram costs more evaluations than it saves as a preconditioner.
+WIDEST_PRECONDITIONER = 1200
 
 
 class Curvature(ABC):
     faithful = False  # whether a step that it gives tells the distance to the optimum
+    renewable = False  # whether a newer one of its kind costs only a few evaluations
 
     @abstractmethod
     def solve(self, gradient: Array) -> Array: ...
@@ -33,6 +36,8 @@ class DenseCurvature(Curvature):
 
 
 class DiagonalCurvature(Curvature):
+    renewable = True
+
     def __init__(self, diagonal: Array | float) -> None:
         self.inverse = 1 / diagonal
 
@@ -47,6 +52,7 @@ class KroneckerCurvature(Curvature):
     """
 
     def __init__(self, classes: Array, gram: Array, ridge: Array) -> None:
+        self.renewable = len(gram) <= WIDEST_PRECONDITIONER
         class_values, self.class_vectors = np.linalg.eigh(classes)
         # The smallest is the 0 of adding one number to all scores, which no gradient asks for.
         class_values[0] = class_values[-1]

@@ -10,7 +10,7 @@ import numpy as np
 from fitline.linalg.arrays import Array
 from fitline.losses import Loss
 from fitline.objectives.curvature import Curvature, DenseCurvature
-from fitline.objectives.scaling import Scaling
+from fitline.objectives.scaling import Scaling, standardised_gram
 from fitline.penalties import Penalty
 from fitline.statistics.moments import Moments
 
@@ -106,9 +106,7 @@ class Quadratic(Objective):
         """`moments` are about the scaling's center, or about zero without an intercept."""
         super().__init__(loss, scaling, penalty, size)
         unit, p = scaling.unit[1:], len(scaling.center)
-        self.gram = np.zeros((1 + p, 1 + p))
-        self.gram[0, 0] = scaling.unit[0]
-        self.gram[1:, 1:] = moments.spread[:p, :p] * unit * unit[:, None]
+        self.gram = standardised_gram(moments, scaling)
         # Measured from the fit that has only an intercept, so that the mean of y costs no digits.
         self.origin, self.pull = np.zeros(self.shape), np.zeros(self.shape)
         self.origin[:, 0] = moments.mean[p:]

@@ -13,6 +13,7 @@ from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.linalg.matrix import Matrix
 from fitline.losses import Loss, SquaredLoss
 from fitline.objectives.curvature import (
+    WIDEST_PRECONDITIONER,
     Curvature,
     DiagonalCurvature,
     ImplicitCurvature,
@@ -26,9 +27,6 @@ from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source
 from fitline.statistics.factor import WIDEST
 from fitline.statistics.information import information
 from fitline.statistics.moments import gram_cells
-
-# Past this many columns, a Gram costs more evaluations than it saves as a preconditioner.
-WIDEST_PRECONDITIONER = 1200
 
 
 class Model(NamedTuple):

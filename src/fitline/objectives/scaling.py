@@ -57,3 +57,11 @@ class Scaling(NamedTuple):
         raw = np.divide(gradient, self.unit, out=np.zeros_like(gradient), where=self.unit > 0)
         raw[:, 1:] += raw[:, :1] * self.center
         return raw
+
+
+def standardised_gram(moments: Moments, scaling: Scaling) -> Array:
+    """Return the mean of z z', for z = unit * [1, x - center], from moments about that center."""
+    unit, p = scaling.unit[1:], len(scaling.center)
+    gram = np.zeros((1 + p, 1 + p))
+    gram[0, 0], gram[1:, 1:] = scaling.unit[0], moments.spread[:p, :p] * unit * unit[:, None]
+    return gram

@@ -12,6 +12,8 @@ from fitline.solvers.line_search import backtrack
 
 # Without a faithful Hessian, the progress of this many steps stands for the distance that is left.
 DELAY = 8
+# Until there are that many, the next step stands for it, times this factor.
+CAUTION = 1e4
 # The error shrinks by at least this factor a step when the curvature is good.
 GOOD_RATE = 0.3
 
@@ -73,8 +75,8 @@ def quasi_newton(
         if rate > GOOD_RATE and age >= max(3, objective.hessian_cost):
             guess, memory, age, previous = objective.curvature(point), Memory(step.size), 0, np.inf
             continue
-        if not guess.faithful and age == renewal:
-            guess, renewal = objective.guide.rough_curvature(point), 3 * renewal
+        if guess.renewable and rate > GOOD_RATE and age >= renewal:
+            guess, renewal = objective.guide.rough_curvature(point), 3 * age
             continue
         if guess.faithful or hasty:
             # The last step is taken unseen. It gains what the one before did, but at most a digit.
@@ -91,7 +93,7 @@ def quasi_newton(
 
 def _progress(recent: deque[Point], step: Array, gap: float) -> Outlook:
     if len(recent) <= DELAY:
-        return Outlook(np.inf, gap if gap < ROUNDING_GAP else np.inf)
+        return Outlook(CAUTION * step, gap if gap < ROUNDING_GAP else CAUTION**2 * gap)
     first, last = recent[0], recent[-1]
     moved = last.theta - first.theta
     # On a quadratic this is the drop of the loss, without the rounding of two losses.

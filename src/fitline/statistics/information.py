@@ -2,10 +2,16 @@
 
 from itertools import combinations
 
+import numpy as np
+
 from fitline.functions import softmax
 from fitline.linalg.arrays import Array, namespace
-from fitline.linalg.matrix import Matrix
+from fitline.linalg.matrix import Dense, Matrix
 from fitline.losses import Loss, SquaredLoss
+from fitline.statistics.leverage import row_chunks
+
+# A narrower Gram than this is too small to keep BLAS busy.
+WIDEST_OUTER = 80
 
 
 def information(loss: Loss, X: Matrix, eta: Array, weights: Array | None, shift: Array) -> Array:
@@ -27,12 +33,33 @@ def softmax_information(X: Matrix, p: Array, weights: Array | None, shift: Array
     diag(p) - p p' is the sum over pairs of classes of p_k p_l (e_k - e_l)(e_k - e_l)'. Written so,
     nothing cancels when a probability is near 1.
     """
-    K, side = len(p), 1 + X.shape[1]
+    xp, K, side = namespace(p), len(p), 1 + X.shape[1]
     weighted = p if weights is None else p * weights
-    H = namespace(p).zeros((K, side, K, side))
-    for k, m in combinations(range(K), 2):
-        pair = X.gram(weighted[k] * p[m], shift)
-        H[k, :, m] = H[m, :, k] = -pair
-        H[k, :, k] += pair
-        H[m, :, m] += pair
-    return H.reshape(K * side, K * side)
+    first, second = map(xp.asarray, np.triu_indices(K, 1))
+    if isinstance(X, Dense) and side <= min(WIDEST_OUTER, 4 * len(first)):
+        pairs = _by_outer_products(X, weighted, p, first, second, shift)
+    else:
+        pairs = xp.stack([X.gram(weighted[k] * p[m], shift) for k, m in combinations(range(K), 2)])
+    H = xp.zeros((K, K, side, side))
+    H[first, second] = H[second, first] = -pairs
+    H[xp.arange(K), xp.arange(K)] = -H.sum(axis=1)
+    return H.transpose(0, 2, 1, 3).reshape(K * side, K * side)
+
+
+def _by_outer_products(
+    X: Dense, weighted: Array, p: Array, first: Array, second: Array, shift: Array
+) -> Array:
+    """Return the pairs' Grams as one large product: their weights times each row's z z'."""
+    xp, side = namespace(p), 1 + X.shape[1]
+    rows, columns = map(xp.asarray, np.triu_indices(side))
+    sums = xp.zeros((len(first), len(rows)))
+    Z = xp.ascontiguousarray(X.bordered(None, shift, None).T)
+    for part in row_chunks(X.shape[0], max(sums.shape), 256):
+        z, at = Z[:, part], 0
+        outer = xp.empty((len(rows), z.shape[1]))
+        for j in range(side):
+            xp.multiply(z[j:], z[j], out=outer[at : (at := at + side - j)])
+        sums += (weighted[:, part][first] * p[:, part][second]) @ outer.T
+    pairs = xp.empty((len(first), side, side))
+    pairs[:, rows, columns] = pairs[:, columns, rows] = sums
+    return pairs
