@@ -1,6 +1,7 @@
 """The three losses. Each knows the scores `eta`, of shape (K, n), and the target; nothing of X."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from fitline.functions import softmax
 from fitline.linalg.arrays import Array, namespace
@@ -16,6 +17,11 @@ class Loss(ABC):
     @abstractmethod
     def evaluate(self, eta: Array, y: Array) -> tuple[Array, Array]:
         """Return each row's loss, of shape (n,), and its derivative by eta, of shape (K, n)."""
+
+    def total(self, eta: Array, y: Array, weights: Array | None) -> tuple[Any, Array]:
+        """Return the weighted sum of the rows' losses, and their unweighted derivatives."""
+        losses, derivatives = self.evaluate(eta, y)
+        return (losses.sum() if weights is None else losses @ weights), derivatives
 
     @abstractmethod
     def curvature(self, eta: Array) -> Array:

@@ -16,7 +16,7 @@ from fitline.losses import SquaredLoss
 from fitline.objectives.rows import Model, loss_sums
 from fitline.objectives.scaling import FAR
 from fitline.sources.block import Block
-from fitline.sources.source import Source
+from fitline.sources.source import Source, pass_cells
 from fitline.statistics.factor import Factor
 from fitline.statistics.leverage import row_chunks
 from fitline.statistics.moments import Moments
@@ -78,7 +78,7 @@ def _refined(
             gradient = (pair[0] + pair[1]) / moments.weight
         else:
             model = Model(SquaredLoss(len(w)), w, shift, bool(shift.any()))
-            loss, gradient, _ = source.fold(partial(loss_sums, model, False))
+            loss, gradient, _ = source.fold(partial(loss_sums, model, False), cells=pass_cells(p))
             gradient /= moments.weight
         step = np.empty_like(w)
         step[:, 1:] = -factor.solve(gradient[:, 1:] + ridge * w[:, 1:] - gradient[:, :1] * rest)

@@ -155,7 +155,7 @@ def approach(rows: Rows, guide: Objective) -> Array:
     if guide.penalty.smooth:
         steps = quasi_newton(guide, point, rows.null_curvature(guide, point), hasty=True)
     else:
-        steps = proximal_newton(guide, point)
+        steps = proximal_newton(guide, point, frugal=True)
     # Only separable rows have a summed loss below log 2, and they have no optimum to approach.
     n = rows.moments.n_rows
     return minimize(steps, guide, StopRules(1e-4, 200, 0.3 / n, gap=0.3**2 / 2 / n / 10)).theta
@@ -180,7 +180,7 @@ def tuned_fit(
     point = first_point(objective, rows.null_theta() if lead is None else lead.theta)
     rules = _accuracy(rows.totals, point.theta.size, settings)
     if not smooth:
-        return minimize(proximal_newton(objective, point), objective, rules)
+        return minimize(proximal_newton(objective, point, frugal=True), objective, rules)
     if lead is None:
         guess = rows.null_curvature(objective, point)
     elif lead.curvature is not None:

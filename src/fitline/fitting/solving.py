@@ -61,7 +61,11 @@ def run_solver(objective: Objective, settings: Settings, start: Array | None) ->
     point = first_point(objective, theta)
     steps: Steps
     if solver == "auto":
-        return minimize(coordinate.proximal_newton(objective, point), objective, rules)
+        return minimize(
+            coordinate.proximal_newton(objective, point, frugal=settings.kind == "linear"),
+            objective,
+            rules,
+        )
     if solver == "sgd":
         assert isinstance(objective, RowObjective)
         share = SGD_TOL if settings.tol is None else settings.tol

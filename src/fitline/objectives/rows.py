@@ -23,7 +23,7 @@ from fitline.objectives.objective import Objective, Point
 from fitline.objectives.scaling import Scaling
 from fitline.penalties import Penalty
 from fitline.sources.block import Block, stack
-from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source
+from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source, pass_cells
 from fitline.statistics.factor import WIDEST
 from fitline.statistics.information import information
 from fitline.statistics.moments import gram_cells
@@ -68,9 +68,9 @@ def _weighted(values: Array, block: Block) -> Array:
 def loss_sums(model: Model, hessian: bool, block: Block) -> tuple[Any, Array, Array | None]:
     X, rest = model.view(block)
     eta = model.scores(block, X, rest)
-    losses, residuals = model.loss.evaluate(eta, block.y)
+    total, residuals = model.loss.total(eta, block.y, block.weights)
     return (
-        losses.sum() if block.weights is None else losses @ block.weights,
+        total,
         pull_back(_weighted(residuals, block), X, rest),
         information(model.loss, block.X, eta, block.weights, model.center) if hessian else None,
     )
@@ -133,7 +133,7 @@ class RowObjective(Objective):
         self.to_mean = scaling.unit / weight
         K, side = self.shape
         # Many scores make arrays of shape (K, n) that should stay in cache too.
-        self.cells = CACHE_CELLS * side // (side + 2 * (K - 1))
+        self.cells = pass_cells(side) * side // (side + 2 * (K - 1))
         if source.sparse:  # each block returns a whole gradient, and its rows are read only twice
             self.cells = max(1 << 21, 16 * K * side)
         elif source.small:

@@ -25,7 +25,6 @@ class SmallBinaryObjective(RowObjective):
     def mean_loss(self, theta: Array, hessian: bool) -> tuple[float, Array, Array | None]:
         block, Z, weighted = self.prepared
         eta = np.dot(theta, Z) if block.offset is None else np.dot(theta, Z) + block.offset
-        losses, residuals = self.loss.evaluate(eta, block.y)
-        loss = losses.sum() if block.weights is None else losses @ block.weights
+        loss, residuals = self.loss.total(eta, block.y, block.weights)
         H = np.dot(weighted * self.loss.curvature(eta), Z.T) if hessian else None
         return float(loss) / self.weight, np.dot(residuals, weighted.T), H

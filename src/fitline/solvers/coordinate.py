@@ -19,6 +19,8 @@ from fitline.statistics.factor import WIDEST
 SMALLEST_WORKING_SET = 100
 # A zero whose gradient is within this share of its penalty may soon want to move.
 NEAR_MISS = 0.2
+# The optimality conditions hold to rounding when they are off by less than this.
+SETTLED = 1e-14
 # Sparse columns are cheaper to sweep than their Gram is to make, past about this many.
 WIDEST_SPARSE_GRAM = 300
 
@@ -27,7 +29,9 @@ def working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
     """Return the mask of the coefficients that may move, and whether it has all that want to."""
     penalty = objective.penalty
     chosen = (point.theta != 0) | penalty.unkinked()
-    room = max(SMALLEST_WORKING_SET, int(chosen.sum()))
+    room = max(
+        SMALLEST_WORKING_SET, min(chosen.size // 50, 3 * SMALLEST_WORKING_SET), int(chosen.sum())
+    )
     # Positive where the gradient outweighs the penalty. Near misses join too, if there is room.
     pull = -point.gradient if penalty.positive else np.abs(point.gradient)
     excess = np.where(chosen | (objective.scaling.unit == 0), -np.inf, pull - penalty.l1).ravel()
@@ -39,8 +43,35 @@ def working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
     return chosen, bool(excess[best[room]] <= 0)
 
 
-def proximal_step(objective: Objective, curved: Objective, point: Point, exact: bool) -> Outlook:
-    """Return the step to the minimum of the penalised quadratic model, with `curved`'s Hessian."""
+class Hessians:
+    """An objective's Hessian on chosen columns, kept for as long as it covers those asked for."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+        self.kept: tuple[Array, Array] | None = None
+
+    def on(self, theta: Array, columns: Array) -> Array:
+        K, side = self.objective.shape
+        if self.kept is None or not np.isin(columns, self.kept[0]).all():
+            wider = np.arange(side) if 3 * len(columns) > side else columns
+            self.kept = wider, self.objective.hessian(theta, wider)
+        known, H = self.kept
+        if len(known) == len(columns):
+            return H
+        at = np.searchsorted(known, columns)
+        if self.objective.loss.coupled:
+            at = (np.arange(K)[:, None] * len(known) + at).ravel()
+        return H[at][:, at]
+
+
+def proximal_step(objective: Objective, hessians: Hessians, point: Point, exact: bool) -> Outlook:
+    """Return the step to the minimum of the penalised quadratic model."""
+    if (
+        np.abs(objective.penalty.violation(point.theta, point.gradient)).max()
+        < SETTLED * objective.size
+    ):
+        return Outlook(0.0, 0.0, np.zeros_like(point.theta))
+    curved = hessians.objective
     chosen, complete = working_set(objective, point)
     columns = np.flatnonzero(chosen.any(axis=0))
     side = len(columns) * (len(chosen) if objective.loss.coupled else 1)
@@ -48,7 +79,9 @@ def proximal_step(objective: Objective, curved: Objective, point: Point, exact: 
     if isinstance(curved, RowObjective) and side > (WIDEST_SPARSE_GRAM if sparse else WIDEST):
         target, solved = descend_on_columns(curved, point, chosen, 0.03 if complete else 0.3)
     else:
-        target, solved = _descend_on_hessian(curved, point, chosen, columns, exact and complete)
+        target, solved = _descend_on_hessian(
+            objective, hessians.on(point.theta, columns), point, chosen, columns, exact and complete
+        )
     step = objective.balanced(target) - point.theta
     if not (complete and solved):
         return Outlook(np.inf, np.inf, step)
@@ -56,9 +89,8 @@ def proximal_step(objective: Objective, curved: Objective, point: Point, exact: 
 
 
 def _descend_on_hessian(
-    objective: Objective, point: Point, chosen: Array, columns: Array, exact: bool
+    objective: Objective, H: Array, point: Point, chosen: Array, columns: Array, exact: bool
 ) -> tuple[Array, bool]:
-    H = objective.hessian(point.theta, columns)
     target, solved = point.theta.copy(), True
     K = len(chosen)
     for scores in [slice(None)] if objective.loss.coupled else [slice(k, k + 1) for k in range(K)]:
@@ -82,27 +114,30 @@ def coordinate_descent(objective: Objective, point: Point) -> Steps:
     """Yield iterates that only ever move one coefficient at a time."""
     while True:
         yield point, UNKNOWN
-        step = proximal_step(objective, objective, point, exact=False).step
+        step = proximal_step(objective, Hessians(objective), point, exact=False).step
         following = None if step is None else backtrack(objective, point, step)
         if following is None:
             return
         point = following
 
 
-def proximal_newton(objective: Objective, point: Point) -> Steps:
+def proximal_newton(objective: Objective, point: Point, frugal: bool = False) -> Steps:
     """Yield iterates whose quadratic models are solved exactly, once their zeros are known.
 
-    The guide's curvature serves for as long as it gains about a digit every two steps.
+    The guide's curvature serves for as long as it gains about a digit every two steps. So does
+    an old Hessian, in a `frugal` run; if that fails, a new one of the guide is tried first.
     """
-    curved, previous = objective.guide, np.inf
+    hessians, previous, fresh = Hessians(objective.guide), np.inf, True
     while True:
-        outlook = proximal_step(objective, curved, point, exact=True)
+        outlook = proximal_step(objective, hessians, point, exact=True)
         yield point, outlook
         assert outlook.step is not None
-        if curved is objective and is_flat(objective, outlook.gap, previous):
+        if fresh and hessians.objective is objective and is_flat(objective, outlook.gap, previous):
             return
-        if previous / 8 < outlook.gap < np.inf:
-            curved = objective
+        slow = previous / 8 < outlook.gap < np.inf
+        if slow or not frugal:
+            hessians = Hessians(objective if slow and fresh else hessians.objective)
+        fresh = slow or not frugal
         following = backtrack(objective, point, outlook.step)
         if following is None:
             return

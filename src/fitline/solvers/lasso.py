@@ -13,6 +13,8 @@ from fitline.penalties import Penalty
 DEPENDENT_PIVOT = 1e-13
 MOST_ROUNDS = 100
 MOST_SWEEPS = 300
+# A descent that need not be exact ends when sweeps move this share of what the first did.
+ROUGH = 0.01
 
 
 def descend_on_gram(
@@ -38,7 +40,7 @@ def descend_on_gram(
 
     first = sweep(1, 0.0)
     if not exact:
-        return sweep(MOST_SWEEPS, 1e-3 * first) == 0
+        return sweep(MOST_SWEEPS, ROUGH * first) == 0
     if first <= enough:
         return True
     enough = max(enough, 1e-10 * first, 1e-16 * np.abs(theta).max())

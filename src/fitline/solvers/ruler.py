@@ -7,7 +7,7 @@ does, but costs a Hessian. So the gradient says when to look, and Newton's step 
 import numpy as np
 
 from fitline.objectives.objective import Objective, Point
-from fitline.solvers.coordinate import proximal_step
+from fitline.solvers.coordinate import Hessians, proximal_step
 from fitline.solvers.driver import UNKNOWN, Outlook, Steps, StopRules
 
 # A solver that finds neither a lower loss nor a smaller gradient for this long has stalled.
@@ -16,7 +16,9 @@ PATIENCE = 100
 
 def _exact_outlook(objective: Objective, point: Point) -> Outlook:
     if not objective.penalty.smooth:
-        return proximal_step(objective, objective.guide, point, exact=True)._replace(step=None)
+        return proximal_step(objective, Hessians(objective.guide), point, exact=True)._replace(
+            step=None
+        )
     step = objective.guide.curvature(point).solve(-point.gradient)
     return Outlook(step, -float(np.vdot(point.gradient, step)) / 2)
 

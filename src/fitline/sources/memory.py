@@ -28,7 +28,7 @@ def block_count(block: Block, cells: int) -> int:
     """Return the number of pieces of about `cells` values into which to cut a block."""
     n, p = block.X.shape
     # A piece's partial result has at least p entries, and should be small beside the piece.
-    pieces = -(-max(block.X.cells, NARROWEST_ROW * n) // max(cells, 16 * p))
+    pieces = -(-max(block.X.cells, NARROWEST_ROW * n) // max(cells, 48 * p))
     return max(1, min(n, pieces))
 
 

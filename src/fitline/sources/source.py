@@ -25,6 +25,12 @@ CACHE_CELLS = 1 << 18
 LARGE_CELLS = 1 << 25
 
 
+def pass_cells(n_columns: int) -> int:
+    """Return the block size for a loss. Threads take turns at the interpreter between NumPy's
+    calls, so a block should have thousands of rows, as far as the shared cache allows."""
+    return max(CACHE_CELLS, min(4096 * n_columns, 4 * CACHE_CELLS))
+
+
 def add(left: Any, right: Any) -> Any:
     """Merge by addition, entry by entry for a plain tuple. Lists are thereby joined."""
     if type(left) is tuple:

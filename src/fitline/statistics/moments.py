@@ -75,7 +75,7 @@ class Moments(NamedTuple):
 
 def gram_cells(n_columns: int) -> int:
     """Return a block size at which adding up Grams costs little beside making them."""
-    return max(CACHE_CELLS, min(2 * n_columns * n_columns, 1 << 22))
+    return max(CACHE_CELLS, min(40 * n_columns**2, max(2 * CACHE_CELLS, 6 * n_columns**2), 1 << 22))
 
 
 def typical_row(source: Source, targets: bool) -> Array:
