@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -15,25 +15,21 @@ from sklearn.exceptions import NotFittedError
 
 from fitline.errors import InputError
 from fitline.estimators import inputs
-from fitline.estimators.training import Task, Training, part_matrix, read_training, row_chunked
+from fitline.estimators.applying import Finish, finished_scores, name_mismatch
+from fitline.estimators.training import Task, Training, read_training
 from fitline.fitting.findings import warn_about
 from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.online import Online
 from fitline.fitting.settings import Settings
-from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.linalg.matrix import Matrix
+from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
-from fitline.sources.checks import column_name, first_fault, refuse_value
 from fitline.sources.device import to_device
-from fitline.sources.memory import THREADED_CELLS, MemorySource
 from fitline.sources.source import Source
 
 if TYPE_CHECKING:
     from fitline.inference.diagnostics import Diagnostics
     from fitline.inference.summary import Summary
-
-Finish = Callable[[Array], Array]  # from scores of shape (K, n) to one entry or row per data row
 
 # The estimators' parameters that Settings takes under the same name.
 _PASSED_ON = frozenset(Settings.__dataclass_fields__) - {"cv", "class_weight"}
@@ -147,13 +143,13 @@ class Estimator(BaseEstimator):
     def _check_columns(self, names: Sequence[str] | None, n_columns: int) -> None:
         known = self.__dict__.get("feature_names_in_")
         if known is not None and names is not None and list(names) != known.tolist():
-            raise InputError(_name_mismatch(list(names), known.tolist()))
+            raise InputError(name_mismatch(list(names), known.tolist()))
         if (known is None) != (names is None):
             has, had = ("has", "without") if known is None else ("does not have valid", "with")
             text = (
                 f"X {has} feature names, but {type(self).__name__} was fitted {had} feature names"
             )
-            warnings.warn(text, UserWarning, stacklevel=4)
+            warnings.warn(text, UserWarning, stacklevel=5)
         if n_columns != self.n_features_in_:
             raise InputError(
                 f"X has {n_columns} features, but {type(self).__name__} is expecting "
@@ -161,24 +157,7 @@ class Estimator(BaseEstimator):
             )
 
     def _apply(self, X: Any, fitted: Fitted, finish: Finish) -> Any:
-        """Return finish(scores): on the GPU for a CuPy array, and lazily for a Dask one."""
-        names = inputs.feature_names(X)
-        if inputs.is_dask(X):
-            X = row_chunked(X)
-            self._check_columns(names, X.shape[1])
-            like = finish(np.zeros((len(fitted.coef), 0)))
-            run = partial(_finished_part, fitted, finish, names)
-            if like.ndim == 1:
-                return X.map_blocks(run, drop_axis=1, meta=like)
-            return X.map_blocks(run, chunks=(X.chunks[0], like.shape[1:]), meta=like)
-        matrix = inputs.read_matrix(X)
-        self._check_columns(names, matrix.shape[1])
-        if matrix.cells < THREADED_CELLS or namespace(matrix.data) is not np:
-            return _finished(fitted, finish, names, matrix, 0)
-        source = MemorySource(Block(matrix, np.broadcast_to(0.0, matrix.shape[:1])), self.n_jobs)
-        return np.concatenate(
-            source.fold(lambda block: [_finished(fitted, finish, names, block.X, block.start)])
-        )
+        return finished_scores(X, fitted, finish, self._check_columns, self.n_jobs)
 
     # Inference
 
@@ -265,47 +244,3 @@ class Estimator(BaseEstimator):
 def _with_groups(groups: Array, block: Block) -> Block:
     own = groups[block.start : block.start + block.n_rows]
     return block._replace(groups=namespace(block.y).asarray(own))
-
-
-def _finished(
-    fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Matrix, start: int
-) -> Array:
-    with np.errstate(all="ignore"):
-        eta = fitted.scores(X)
-        if not abs(eta.sum()) < np.inf:  # a bad value shows in the scores
-            if fault := first_fault(X):
-                raise refuse_value(column_name(fault[1], names), start + fault[0], fault[2])
-            raise InputError(
-                "The scores overflow: X is far outside the range of the training rows."
-            )
-    return finish(eta)
-
-
-def _finished_part(
-    fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Any, block_info: Any = None
-) -> Array:
-    start = block_info[0]["array-location"][0][0]  # NaN if earlier chunks have unknown sizes
-    try:
-        return to_host(
-            _finished(fitted, finish, names, part_matrix(X), 0 if np.isnan(start) else int(start))
-        )
-    except InputError as error:
-        if np.isnan(start):
-            raise InputError(f"In chunk {block_info[0]['chunk-location'][0]}: {error}") from None
-        raise
-
-
-def _name_mismatch(given: list[str], known: list[str]) -> str:
-    """Return the message in the form that scikit-learn's own checks look for."""
-    text = "The feature names should match those that were passed during fit.\n"
-    unseen, missing = sorted(set(given) - set(known)), sorted(set(known) - set(given))
-    for heading, names in (
-        ("unseen at fit time", unseen),
-        ("seen at fit time, yet now missing", missing),
-    ):
-        if names:
-            shown = names[:5] + ["..."] * (len(names) > 5)
-            text += f"Feature names {heading}:\n" + "".join(f"- {name}\n" for name in shown)
-    if not (unseen or missing):
-        text += "Feature names must be in the same order as they were in fit.\n"
-    return text

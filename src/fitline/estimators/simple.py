@@ -8,7 +8,7 @@ import numpy as np
 from fitline import metrics
 from fitline.errors import InputError
 from fitline.estimators import inputs
-from fitline.estimators.base import Finish
+from fitline.estimators.applying import Finish
 from fitline.estimators.linear import Regressor
 from fitline.estimators.training import Training
 from fitline.fitting.fitted import Fitted

@@ -49,9 +49,8 @@ def _by_columns(problem: LinearProblem, factors: Array, alphas: Array) -> tuple[
     found, p = problem.moments, problem.source.n_columns
     least = alphas.min()
     gram = found.spread[:p, :p] * found.weight + np.diag(least * factors)
-    axes = cholesky.invert_triangle(cholesky.damped_cholesky(gram))
-    shares, rotation = scipy.linalg.eigh((axes.T * factors) @ axes)
-    axes = (axes @ rotation).T
+    columns, shares = cholesky.joint_axes(gram, factors)
+    axes = columns.T
     inverse = 1 / (1 + (alphas - least)[:, None] * shares)
     along_axes = inverse[:, None, :] * (found.spread[p:, :p] * found.weight @ axes.T)
     own = problem.settings.fit_intercept / found.weight

@@ -1,5 +1,6 @@
 """Logistic fits: check that a maximum exists, then find it."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.fitting import separation
 from fitline.fitting.fitted import Fitted, Separation
+from fitline.fitting.holding import holding_penalty, name_runaways
 from fitline.fitting.pilot import SMALL_ROWS, Lead, Rows, draw_pilot, settle, tuned_fit
 from fitline.fitting.problem import Problem, method_of
+from fitline.fitting.separation import Runaway
 from fitline.fitting.settings import Settings
 from fitline.fitting.solving import run_solver
 from fitline.linalg.arrays import Array, namespace
@@ -21,7 +24,7 @@ from fitline.objectives.rows import RowObjective
 from fitline.penalties import Penalty
 from fitline.solvers.driver import Solution
 from fitline.sources.block import Block
-from fitline.sources.checks import explain_overflow
+from fitline.sources.checks import rows_named_as_in
 from fitline.sources.source import Source
 from fitline.statistics.factor import WIDEST, Factor, factorize
 from fitline.statistics.moments import Moments, class_totals, moments
@@ -64,6 +67,7 @@ class LogisticProblem(Problem):
         loss, totals = cross_entropy(n_classes), class_totals(self.source, n_classes)
         self.n_rows, self.weight, self.n_scores = totals.n_rows, totals.weight, loss.n_scores
         p = source.n_columns
+        self.second_order = settings.solver in ("auto", "newton")
         self.checkable = (n_classes - 1) * (1 + p) <= WIDEST
         self.tiny = totals.n_rows < SMALL_ROWS and (
             totals.n_rows * (loss.n_scores * (1 + p)) ** 2 < CHEAP_HESSIAN and self.checkable
@@ -77,13 +81,18 @@ class LogisticProblem(Problem):
             settings.smooth and p < WIDEST_PRECONDITIONER and not (self.tiny or source.sparse)
         )
         pilot = None if settings.firth else draw_pilot(self.source, loss, totals)
-        try:
+        with nullcontext() if pilot is None else rows_named_as_in(self.source):
             self.rows = Rows.of(self.source, pilot, loss, totals, settings.fit_intercept, full)
-        except InputError:
-            if pilot is None:
-                raise
-            moments(self.source, False, full=False)  # raises the error with the true row's number
-            raise explain_overflow(self.source) from None
+        if pilot is not None and self._pilot_misses_a_column():
+            self.rows = self.rows.with_pilot(None)
+
+    def _pilot_misses_a_column(self) -> bool:
+        """Whether a column only seems constant, and so would be held at zero."""
+        unseen = ~self.rows.moments.varying()
+        return bool(
+            unseen.any()
+            and self.column_moments().about(self.rows.intercept).varying()[unseen].any()
+        )
 
     def column_moments(self) -> Moments:
         return moments(self.source, False, full=False)
@@ -97,31 +106,11 @@ class LogisticProblem(Problem):
         aliased = factor.dropped(self.source.n_columns)
         if factor.condition <= WORST_HESSIAN:
             outcome = self._fit_checked(self.rows, aliased, start)
-            directions = None if isinstance(outcome, Fitted) else outcome.directions
         else:
-            rows, B = self.rows.whitened(factor)
-            inner_start = None if start is None else np.linalg.lstsq(B.T, start.T)[0].T
-            outcome = self._fit_checked(rows, (), inner_start, only_newton=True)
-            if isinstance(outcome, Fitted):
-                w, loss = outcome.w @ B, outcome.fingerprint.loss
-                return self.record(
-                    w, outcome.history, loss, 1.0, method=outcome.method, aliased=aliased
-                )
-            if outcome is None:
-                return self._fit(self.rows, None, start, aliased=aliased)
-            directions = None if outcome.directions is None else outcome.directions @ B
-        if isinstance(outcome, Fitted):
-            return outcome
-        found = separation.name_runaways(directions, self.rows, aliased)
-        hold = None
-        if self.settings.learning_rate is None:
-            hold = separation.holding_penalty(
-                found, self.column_moments().about(self.rows.intercept)
-            )
-        lead = None
-        if self.rows.pilot is not None and self.settings.solver == "auto":
-            lead = settle(self.rows, self.rows.objective(hold, aliased).guide)
-        return self._fit(self.rows, hold, start, lead, aliased=aliased, separation=found)
+            outcome = self._fit_whitened(factor, aliased, start)
+        return (
+            outcome if isinstance(outcome, Fitted) else self._fit_separated(outcome, aliased, start)
+        )
 
     def record(self, *arguments: Any, **findings: Any) -> Fitted:
         return super().record(*arguments, class_weights=self.multipliers, **findings)
@@ -144,30 +133,62 @@ class LogisticProblem(Problem):
         return exact
 
     def _fit_checked(
-        self, rows: Rows, aliased: tuple[int, ...], start: Array | None, only_newton: bool = False
-    ) -> Any:
-        """Return the fit, or the Runaway that shows that there is none.
-
-        With `only_newton`, return None where the check passes but the solver is of first order.
-        """
+        self, rows: Rows, aliased: tuple[int, ...], start: Array | None
+    ) -> Fitted | Runaway:
+        """Return the maximum-likelihood fit, or what shows that there is none."""
         settings = self.settings
-        second_order = settings.solver in ("auto", "newton")
         if settings.firth:
             return self._fit_firth(rows, aliased, start)
-        if self.tiny and second_order and start is None and settings.tol is None:
+        if self.tiny and self.second_order and start is None and settings.tol is None:
             objective = rows.objective(None, aliased)
             solution = run_solver(objective, settings, None)
             # Newton's steps stay large under separation, so a quick end proves there is none.
             if solution.history.stop_reason == "tol" and solution.history.n_iter < 20:
                 return self.record_solution(objective, solution, aliased=aliased)
         rows, found = separation.examine(rows, aliased)
-        if not isinstance(found, Lead):
+        if isinstance(found, Runaway):
             return found
-        if only_newton and not second_order:
-            return None
-        if found.needed and second_order:
+        if found.needed and self.second_order:
             start = rows.objective(None, aliased).scaling.to_raw(found.theta)
         return self._fit(rows, None, start, found, aliased=aliased)
+
+    def _fit_whitened(
+        self, factor: Factor, aliased: tuple[int, ...], start: Array | None
+    ) -> Fitted | Runaway:
+        """Do the same on uncorrelated combinations of the columns.
+
+        That changes no step of Newton's method. It would make another method of a first-order
+        one, so for those it serves only the check.
+        """
+        rows, B = self.rows.whitened(factor)
+        outcome: Fitted | Lead | Runaway
+        if self.second_order:
+            outcome = self._fit_checked(
+                rows, (), None if start is None else np.linalg.lstsq(B.T, start.T)[0].T
+            )
+        else:
+            outcome = separation.examine(rows, ())[1]
+        if isinstance(outcome, Lead):
+            return self._fit(self.rows, None, start, aliased=aliased)
+        if isinstance(outcome, Runaway):
+            return (
+                outcome
+                if outcome.directions is None
+                else outcome._replace(directions=outcome.directions @ B)
+            )
+        w, loss = outcome.w @ B, outcome.fingerprint.loss
+        return self.record(w, outcome.history, loss, 1.0, method=outcome.method, aliased=aliased)
+
+    def _fit_separated(
+        self, runaway: Runaway, aliased: tuple[int, ...], start: Array | None
+    ) -> Fitted:
+        rows, hold, lead = self.rows, None, None
+        found = name_runaways(runaway.directions, rows, aliased)
+        if self.settings.learning_rate is None:
+            hold = holding_penalty(found, self.column_moments().about(rows.intercept))
+        if rows.pilot is not None and self.settings.solver == "auto":
+            lead = settle(rows, rows.objective(hold, aliased).guide)
+        return self._fit(rows, hold, start, lead, aliased=aliased, separation=found)
 
     def _minimize(
         self, rows: Rows, objective: RowObjective, start: Array | None, lead: Lead | None = None

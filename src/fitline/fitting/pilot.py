@@ -76,7 +76,7 @@ class Rows(NamedTuple):
         intercept: bool,
         full: bool,
     ) -> Rows:
-        held = None if pilot is None else MemorySource(pilot, getattr(source, "n_jobs", None))
+        held = None if pilot is None else MemorySource(pilot, source.n_jobs)
         found = quick_moments(held or source, False, full, intercept)[0].about(intercept)
         return cls(source, held, loss, totals, intercept, found)
 
@@ -194,7 +194,7 @@ def tuned_fit(
 
 def _accuracy(totals: Totals, n_coefficients: int, settings: Settings) -> StopRules:
     if totals.n_rows < LARGE_ROWS:
-        return stop_rules(settings, tol=1e-6 if n_coefficients > 1000 else 1e-7)
+        return stop_rules(settings, tol=5e-7)
     # A loss `gap` above its minimum is sqrt(2 n gap) standard errors from it. With many
     # coefficients that distance is shared among them.
     distance = STANDARD_ERRORS * float(np.clip(n_coefficients**0.5 / 10, 1, 10))

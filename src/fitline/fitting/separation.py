@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.fitting.fitted import Separation
 from fitline.fitting.pilot import Lead, Rows, approach
 from fitline.fitting.solving import first_point
 from fitline.functions import class_probabilities
@@ -25,7 +24,6 @@ from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.objectives.curvature import DenseCurvature
 from fitline.objectives.rows import Model, RowObjective, linear
 from fitline.objectives.scaling import Scaling
-from fitline.penalties import Penalty
 from fitline.solvers.driver import StopRules, minimize
 from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import FLAT, newton
@@ -35,9 +33,6 @@ from fitline.sources.source import Source
 from fitline.statistics.information import softmax_information
 from fitline.statistics.moments import Moments, class_totals, gram_cells, moments
 
-# The ridge on the summed loss that holds a separated column finite, per unit of its variance.
-PARTIAL_HOLD = 1e-4
-COMPLETE_HOLD = 1.0
 # Past this condition number, rounding may hide the curvature of a separated direction.
 WORST_PROOF = 1e11
 # An eigenvalue this far below the largest is a zero of the standardised Hessian.
@@ -278,28 +273,3 @@ def examine(rows: Rows, dropped: tuple[int, ...]) -> tuple[Rows, Lead | Runaway]
 
 def _weighing(block: Block, share: float) -> Block:
     return Block(block.X, block.y, block.row_weights() * share, offset=block.offset)
-
-
-def name_runaways(directions: Array | None, rows: Rows, dropped: tuple[int, ...]) -> Separation:
-    """Return which coefficients the directions involve."""
-    p = rows.source.n_columns
-    scaling = rows.objective(None, dropped).scaling
-    if directions is None:
-        return Separation(True, np.tile(scaling.unit > 0, (len(rows.totals.class_weights) - 1, 1)))
-    # How far each entry moves the scores, against the largest in its direction.
-    reach = np.abs(directions) * np.r_[1.0, np.sqrt(rows.moments.variance[:p])]
-    noise = 1e-6 * reach[:, :, 1:].max(axis=(1, 2), keepdims=True, initial=0.0)
-    involved = reach > noise
-    involved[:, :, 0] = reach[:, :, 0] > noise[:, :, 0] + 1e-9 * (
-        np.abs(directions[:, :, 1:]) @ np.abs(scaling.center)
-    )
-    return Separation(False, involved.any(axis=0) & (scaling.unit > 0))
-
-
-def holding_penalty(separation: Separation, moments: Moments) -> Penalty:
-    """Return the ridge that keeps the separated columns finite, whatever their units."""
-    l2 = np.zeros(1 + len(moments.mean))
-    l2[1 + separation.columns] = moments.variance[separation.columns]
-    # Weights below 1 on average are proportions, not counts, and must not strengthen the hold.
-    hold = COMPLETE_HOLD if separation.complete else PARTIAL_HOLD
-    return Penalty(np.zeros_like(l2), l2 * hold / max(moments.weight, moments.n_rows))

@@ -22,6 +22,7 @@ from fitline.objectives.rows import linear
 from fitline.penalties import Penalty
 from fitline.solvers.lasso import lasso_path
 from fitline.sources.block import Block
+from fitline.sources.checks import rows_named_as_in
 from fitline.sources.source import Source, Transform
 from fitline.sources.threads import ordered_map, thread_count
 from fitline.statistics.leverage import row_chunks
@@ -87,14 +88,10 @@ class Validation:
         self.source, self.settings, self.n_classes, self.folds = source, settings, n_classes, folds
         self.held_out: list[Moments] | None = None
         self.whole: Problem
-        with working_on(source, n_classes):
+        with working_on(source, n_classes), rows_named_as_in(source):
             if settings.kind == "linear" and folds.partition and wants_gram(source, settings):
                 # Moments merge, so one pass over the rows serves every fold and the final fit.
-                try:
-                    self.held_out = [moments(source.map(test), True) for test in folds.test]
-                except InputError:
-                    moments(source, True, full=False)  # raises the error with the row's own number
-                    raise
+                self.held_out = [moments(source.map(test), True) for test in folds.test]
                 self.whole = LinearProblem(source, settings, pooled(self.held_out))
             else:
                 self.whole = pose(source, settings, n_classes)
@@ -142,11 +139,9 @@ class Validation:
         unit, logistic = self.whole.unit_penalty(l1_ratio), self.settings.kind == "logistic"
         count = len(self.folds.test)
         # Folds run side by side when they no longer read the rows, which have the threads.
-        threads = (
-            thread_count(getattr(self.source, "n_jobs", None)) if self._shares_gram(unit) else 1
-        )
+        threads = thread_count(self.source.n_jobs) if self._shares_gram(unit) else 1
         losses, total = np.empty((len(grid), count)), np.zeros(1)
-        with working_on(self.source, self.n_classes):
+        with working_on(self.source, self.n_classes), rows_named_as_in(self.source):
             paths = ordered_map(partial(self._path, grid, unit), range(count), threads)
             for fold, path in enumerate(paths):
                 losses[:, fold] = (

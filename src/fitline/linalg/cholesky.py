@@ -1,7 +1,7 @@
 """Cholesky factors, straight from LAPACK: SciPy's wrappers cost more than a small factor does."""
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, eigh, lapack
 
 from fitline.linalg.arrays import Array
 
@@ -64,3 +64,10 @@ def condition(R: Array) -> float:
     """
     reciprocal = lapack.dpocon(R, 1.0)[0] if R.size else 1.0
     return 1 / reciprocal if reciprocal > 0 else np.inf
+
+
+def joint_axes(A: Array, diagonal: Array) -> tuple[Array, Array]:
+    """Return V and s with V'AV = I and V' diag(diagonal) V = diag(s), for a positive definite A."""
+    axes = invert_triangle(damped_cholesky(A))
+    shares, rotation = eigh((axes.T * diagonal) @ axes, check_finite=False)
+    return axes @ rotation, shares

@@ -60,6 +60,9 @@ def gram_sweeps(
             if move != 0:
                 theta[j] = new
                 largest = max(largest, abs(move))
+                if len(theta) <= 64:  # small problems run interpreted, where arrays beat a loop
+                    gradient += move * row
+                    continue
                 for i in range(len(theta)):
                     gradient[i] += move * row[i]
         if largest <= enough:

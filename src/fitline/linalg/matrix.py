@@ -157,7 +157,14 @@ class Dense(Matrix):
             sums[j] = xp.bincount(groups, column, n_groups)
         return sums.T
 
+    def rows(self, index: Array | slice) -> Matrix:
+        if isinstance(index, slice) or index.dtype == bool or not self.data.flags.c_contiguous:
+            return super().rows(index)
+        return Dense(self.data.take(index, axis=0))  # twice as fast as indexing
+
     def columns(self, index: Array) -> Dense:
+        if self.data.flags.c_contiguous and self.data.size:
+            return Dense(self.data.take(namespace(self.data).asarray(index), axis=1))
         return Dense(self.data[:, namespace(self.data).asarray(index)])
 
     def stack(self, others: Sequence[Matrix]) -> Dense:

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
-import scipy.linalg
 
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array
@@ -57,9 +56,7 @@ class KroneckerCurvature(Curvature):
         # The smallest is the 0 of adding one number to all scores, which no gradient asks for.
         class_values[0] = class_values[-1]
         # Axes along which gram + ridge is the identity, and the ridge has these shares of it.
-        axes = cholesky.invert_triangle(cholesky.damped_cholesky(gram + np.diag(ridge)))
-        shares, rotation = scipy.linalg.eigh((axes.T * ridge) @ axes, check_finite=False)
-        self.axes = axes @ rotation
+        self.axes, shares = cholesky.joint_axes(gram + np.diag(ridge), ridge)
         shares = shares.clip(0, 1)
         self.values = np.maximum(class_values, 1e-8)[:, None] * (1 - shares) + shares
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fitline.functions import softmax
-from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.linalg.arrays import Array, namespace, on_gpu, to_host
 from fitline.linalg.matrix import Matrix
 from fitline.losses import Loss, SquaredLoss
 from fitline.objectives.curvature import (
@@ -23,7 +23,9 @@ from fitline.objectives.objective import Objective, Point
 from fitline.objectives.scaling import Scaling
 from fitline.penalties import Penalty
 from fitline.sources.block import Block, stack
+from fitline.sources.memory import cut
 from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source, pass_cells
+from fitline.sources.threads import ordered_map, thread_count
 from fitline.statistics.factor import WIDEST
 from fitline.statistics.information import information
 from fitline.statistics.moments import gram_cells
@@ -212,9 +214,16 @@ class RowObjective(Objective):
     def batches(self, size: int, order: np.random.Generator) -> Iterator[Block]:
         """Yield every row once, in shuffled batches of at most `size`."""
         for block in self.source.blocks(order):
-            if block.n_rows:
-                shuffled = order.permutation(block.n_rows)
-                yield from map(block.take, np.array_split(shuffled, -(-block.n_rows // size)))
+            if not block.n_rows:
+                continue
+            # Other threads fetch the scattered rows, many batches at a time, while this one steps.
+            length = size * max(1, CACHE_CELLS * block.n_rows // (size * (1 + block.X.cells)))
+            runs = np.array_split(order.permutation(block.n_rows), -(-block.n_rows // length))
+            threads = (
+                1 if self.source.small or on_gpu(block.y) else thread_count(self.source.n_jobs)
+            )
+            for run in ordered_map(block.take, runs, threads):
+                yield from cut(run, -(-run.n_rows // size))
 
     def batch_gradient(self, theta: Array, batch: Block) -> Array:
         """Return an unbiased estimate of the gradient from a batch."""

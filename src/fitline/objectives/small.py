@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import EPS, Array
 from fitline.linalg.matrix import Dense
 from fitline.objectives.rows import RowObjective
 from fitline.sources.block import Block
@@ -26,5 +26,8 @@ class SmallBinaryObjective(RowObjective):
         block, Z, weighted = self.prepared
         eta = np.dot(theta, Z) if block.offset is None else np.dot(theta, Z) + block.offset
         loss, residuals = self.loss.total(eta, block.y, block.weights)
-        H = np.dot(weighted * self.loss.curvature(eta), Z.T) if hessian else None
+        H = None
+        if hessian:  # p (1 - p) from the residuals, which saves a second exp
+            wrong = np.abs(residuals)
+            H = np.dot(weighted * (wrong * (1 + EPS - wrong)), Z.T)
         return float(loss) / self.weight, np.dot(residuals, weighted.T), H

@@ -18,7 +18,7 @@ from fitline.statistics.factor import WIDEST
 
 SMALLEST_WORKING_SET = 100
 # A zero whose gradient is within this share of its penalty may soon want to move.
-NEAR_MISS = 0.2
+NEAR_MISS = 0.05
 # The optimality conditions hold to rounding when they are off by less than this.
 SETTLED = 1e-14
 # Sparse columns are cheaper to sweep than their Gram is to make, past about this many.

@@ -14,7 +14,7 @@ DEPENDENT_PIVOT = 1e-13
 MOST_ROUNDS = 100
 MOST_SWEEPS = 300
 # A descent that need not be exact ends when sweeps move this share of what the first did.
-ROUGH = 0.01
+ROUGH = 0.03
 
 
 def descend_on_gram(
@@ -45,7 +45,7 @@ def descend_on_gram(
         return True
     enough = max(enough, 1e-10 * first, 1e-16 * np.abs(theta).max())
     for round_number in range(MOST_ROUNDS):
-        last = sweep(min(2 + round_number, 20) * (1 + size // 16), enough)
+        last = sweep(min(1 + round_number, 20) * (1 + size // 16), enough)
         if last <= enough or _solve_active(H, gradient, theta, l1, lowest):
             return True
     return False

@@ -1,6 +1,7 @@
 """Find the value that spoilt a total. Healthy data never pays for this search."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -71,6 +72,15 @@ def explain_overflow(source: Source) -> InputError:
     return fault or InputError(
         "The sums over the rows overflow. Use smaller weights, offsets or starting values."
     )
+
+
+@contextmanager
+def rows_named_as_in(source: Source) -> Iterator[None]:
+    """Within this, a bad value that turns up in a sample or a fold is named by its row in the source."""
+    try:
+        yield
+    except InputError as error:
+        raise (source.fold(partial(_fault_of_rows, source.names), _earlier) or error) from None
 
 
 def _total_size(columns: Array, block: Block) -> Array:

@@ -82,7 +82,8 @@ class MemorySource(Source):
         yield self.block
 
     def select(self, transform: Transform, n_columns: int | None = None) -> Source:
-        return MemorySource(transform(self.block)._replace(start=0), self.n_jobs)
+        names = self.names if n_columns is None else None
+        return MemorySource(transform(self.block)._replace(start=0), self.n_jobs, names)
 
     def glimpse(self, rows: int) -> Block:
         spread = self.block.take(slice(0, None, -(-self.n_rows // rows)))

@@ -112,7 +112,10 @@ def sample(source: Source, size: int, totals: Totals) -> Block | None:
     """
     stride = source.n_rows // size
     even = stack(source.fold(partial(_one_per_stride, stride), cells=LARGE_CELLS))
-    boosts = _boosts(even, stride, totals)
+    used = even if even.weights is None or even.weights.all() else even.take(even.weights > 0)
+    if 10 * used.n_rows < even.n_rows:
+        return None
+    boosts = _boosts(used, stride, totals)
     plain = boosts.by_class.max() == 1 and not boosts.columns.size
     if plain and (
         even.weights is None

@@ -1,0 +1,87 @@
+"""Apply a fit to new rows, wherever they live."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fitline.errors import InputError
+from fitline.estimators import inputs
+from fitline.estimators.training import part_matrix, row_chunked
+from fitline.fitting.fitted import Fitted
+from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.linalg.matrix import Matrix
+from fitline.sources.block import Block
+from fitline.sources.checks import column_name, first_fault, refuse_value
+from fitline.sources.memory import THREADED_CELLS, MemorySource
+
+Finish = Callable[[Array], Array]  # from scores of shape (K, n) to one entry or row per data row
+ColumnCheck = Callable[[Sequence[str] | None, int], None]
+
+
+def finished_scores(
+    X: Any, fitted: Fitted, finish: Finish, check: ColumnCheck, n_jobs: int | None
+) -> Any:
+    """Return finish(scores): on the GPU for a CuPy array, and lazily for a Dask one."""
+    names = inputs.feature_names(X)
+    if inputs.is_dask(X):
+        X = row_chunked(X)
+        check(names, X.shape[1])
+        like = finish(np.zeros((len(fitted.coef), 0)))
+        run = partial(_finished_part, fitted, finish, names)
+        if like.ndim == 1:
+            return X.map_blocks(run, drop_axis=1, meta=like)
+        return X.map_blocks(run, chunks=(X.chunks[0], like.shape[1:]), meta=like)
+    matrix = inputs.read_matrix(X)
+    check(names, matrix.shape[1])
+    if matrix.cells < THREADED_CELLS or namespace(matrix.data) is not np:
+        return _finished(fitted, finish, names, matrix, 0)
+    source = MemorySource(Block(matrix, np.broadcast_to(0.0, matrix.shape[:1])), n_jobs)
+    return np.concatenate(
+        source.fold(lambda block: [_finished(fitted, finish, names, block.X, block.start)])
+    )
+
+
+def _finished(
+    fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Matrix, start: int
+) -> Array:
+    with np.errstate(all="ignore"):
+        eta = fitted.scores(X)
+        if not abs(eta.sum()) < np.inf:  # a bad value shows in the scores
+            if fault := first_fault(X):
+                raise refuse_value(column_name(fault[1], names), start + fault[0], fault[2])
+            raise InputError(
+                "The scores overflow: X is far outside the range of the training rows."
+            )
+    return finish(eta)
+
+
+def _finished_part(
+    fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Any, block_info: Any = None
+) -> Array:
+    start = block_info[0]["array-location"][0][0]  # NaN if earlier chunks have unknown sizes
+    try:
+        return to_host(
+            _finished(fitted, finish, names, part_matrix(X), 0 if np.isnan(start) else int(start))
+        )
+    except InputError as error:
+        if np.isnan(start):
+            raise InputError(f"In chunk {block_info[0]['chunk-location'][0]}: {error}") from None
+        raise
+
+
+def name_mismatch(given: list[str], known: list[str]) -> str:
+    """Return the message in the form that scikit-learn's own checks look for."""
+    text = "The feature names should match those that were passed during fit.\n"
+    unseen, missing = sorted(set(given) - set(known)), sorted(set(known) - set(given))
+    for heading, names in (
+        ("unseen at fit time", unseen),
+        ("seen at fit time, yet now missing", missing),
+    ):
+        if names:
+            shown = names[:5] + ["..."] * (len(names) > 5)
+            text += f"Feature names {heading}:\n" + "".join(f"- {name}\n" for name in shown)
+    if not (unseen or missing):
+        text += "Feature names must be in the same order as they were in fit.\n"
+    return text
