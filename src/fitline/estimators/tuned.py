@@ -200,7 +200,7 @@ class LassoCV(ElasticNetCV):
 class LogisticRegressionCV(Tuned, Classifier):
     """Penalised LogisticRegression with the C, and the l1_ratio, of least held-out log loss.
 
-    >>> X, y = [[x] for x in range(20)], [0, 0, 0, 1, 0] * 2 + [1, 1, 0, 1, 1] * 2
+    >>> X, y = [[0], [1], [2], [3]] * 5, [0, 0, 1, 1] * 5
     >>> LogisticRegressionCV(Cs=[1e-6, 1]).fit(X, y).C_
     1.0
     """
