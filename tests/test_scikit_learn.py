@@ -62,6 +62,7 @@ def test_column_names(estimator):
         ("LinearRegression", {}),
         ("LinearRegression", {"positive": True}),
         ("Ridge", {"alpha": 0.3}),
+        ("Ridge", {"alpha": np.array([0.01, 2.0])}),
         ("Lasso", {"alpha": 0.2}),
         ("Lasso", {"alpha": 0.2, "positive": True}),
         ("ElasticNet", {"alpha": 0.01, "l1_ratio": 0.7}),

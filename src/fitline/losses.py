@@ -8,6 +8,8 @@ from fitline.linalg.arrays import Array, namespace
 
 # exp overflows a little above this, and log(1 + exp(z)) equals z long before.
 LARGEST_EXPONENT = 700.0
+# Rows whose losses share one logarithm.
+FACTORS = 32
 
 
 class Loss(ABC):
@@ -58,6 +60,22 @@ class BinaryLoss(Loss):
         sign *= odds
         sign /= 1 + odds
         return xp.maximum(xp.log1p(odds), z), sign[None]
+
+    def total(self, eta: Array, y: Array, weights: Array | None) -> tuple[Any, Array]:
+        """The logarithm is the dearest step, so take one of the product of many rows' 1 + odds."""
+        xp, whole = namespace(eta), len(y) - len(y) % FACTORS
+        if weights is not None or whole < 32 * FACTORS:
+            return super().total(eta, y, weights)
+        sign = 1.0 - 2.0 * y
+        odds = xp.exp(sign * eta[0])
+        factors = 1 + odds
+        products = factors[:whole].reshape(FACTORS, -1).prod(axis=0)
+        total = xp.log(xp.concatenate([products, factors[whole:]])).sum()
+        if not total < float("inf"):  # some rows are too far on the wrong side
+            return super().total(eta, y, weights)
+        sign *= odds
+        sign /= factors
+        return total, sign[None]
 
     def curvature(self, eta: Array) -> Array:
         """Return p (1 - p), where p = 1 / (1 + exp(-eta))."""

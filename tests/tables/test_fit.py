@@ -219,6 +219,7 @@ def test_a_model_pickles_and_predicts_no_rows(sales):
         ({}, {"target": "y"}, "not both"),
         ({}, {"alpah": 1}, "Did you mean 'alpha'"),
         ({}, {"Cs": [1]}, "logistic"),
+        ({}, {"l1_ratio": 1}, "Give alpha or cv"),
         ({}, {"cov": "cluster"}, "cluster='firm'"),
         ({}, {"drop": ["x"]}, "dropped and used"),
         ({}, {"test_size": 20}, "between 0 and 1"),

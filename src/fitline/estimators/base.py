@@ -22,6 +22,7 @@ from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.online import Online
 from fitline.fitting.settings import Settings
+from fitline.fitting.targets import one_target
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
 from fitline.sources.device import to_device
@@ -165,7 +166,7 @@ class Estimator(BaseEstimator):
         self, X: Any, y: Any, weights: Any, target: int | None
     ) -> tuple[Fitted, Source]:
         """Return the fit and its rows, for one target, having checked that they are its own."""
-        from fitline.inference.goodness import check_fingerprint, one_target
+        from fitline.inference.goodness import check_fingerprint
 
         fitted = self._current()
         if hasattr(self, "_online"):

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from fitline.errors import InputError
 from fitline.estimators.base import Estimator, uses_sgd
 from fitline.estimators.training import Training
+from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.settings import Settings
+from fitline.fitting.targets import only_target, side_by_side
 from fitline.linalg.arrays import Array
 from fitline.metrics import r2_score
 
@@ -84,7 +87,7 @@ class LinearRegression(SmoothRegressor):
 
 
 class Ridge(SmoothRegressor):
-    """Minimise |y - intercept - X coef|² + alpha |coef|².
+    """Minimise |y - intercept - X coef|² + alpha |coef|². Each target may have its own alpha.
 
     >>> Ridge(alpha=2).fit([[-1], [1]], [-1, 1]).coef_.round(6)
     array([0.5])
@@ -92,7 +95,7 @@ class Ridge(SmoothRegressor):
 
     def __init__(
         self,
-        alpha: float = 1.0,
+        alpha: Any = 1.0,
         *,
         fit_intercept: bool = True,
         positive: bool = False,
@@ -111,6 +114,19 @@ class Ridge(SmoothRegressor):
         random_state: Any = None,
     ) -> None:
         self._keep(locals())
+
+    def _fit(self, training: Training, X: Any, y: Any) -> Fitted:
+        if np.ndim(self.alpha) == 0:
+            return super()._fit(training, X, y)
+        source, alphas = training.source, np.ravel(self.alpha).tolist()
+        count = source.glimpse(1).y.shape[1]
+        if len(alphas) not in (1, count):
+            raise InputError(f"alpha has {len(alphas)} values, and y has {count} target(s).")
+        fits = [
+            fit_source(only_target(source, target), self._settings(training, alpha=alpha))
+            for target, alpha in enumerate(alphas * (count // len(alphas)))
+        ]
+        return side_by_side(fits)
 
 
 class ElasticNet(Regressor):

@@ -75,6 +75,8 @@ def row_chunked(X: Any) -> Any:
 
 
 def part_matrix(X: Any) -> Matrix:
+    if isinstance(X, np.ndarray):  # an array that came over the network may be unfit for BLAS
+        X = np.require(X, requirements="A")
     return inputs.read_matrix(X) if X.shape[0] else as_matrix(X.astype(float))
 
 

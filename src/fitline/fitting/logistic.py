@@ -11,9 +11,9 @@ from fitline.errors import InputError
 from fitline.fitting import separation
 from fitline.fitting.fitted import Fitted, Separation
 from fitline.fitting.holding import holding_penalty, name_runaways
+from fitline.fitting.overlap import Runaway, classifies_all
 from fitline.fitting.pilot import SMALL_ROWS, Lead, Rows, draw_pilot, settle, tuned_fit
 from fitline.fitting.problem import Problem, method_of
-from fitline.fitting.separation import Runaway
 from fitline.fitting.settings import Settings
 from fitline.fitting.solving import run_solver
 from fitline.linalg.arrays import Array, namespace
@@ -230,7 +230,7 @@ class LogisticProblem(Problem):
         if history.stop_reason == "loss_threshold" and self.settings is not given:
             history = replace(history, stop_reason="stalled")
         self.settings, found = given, None
-        if separation.classifies_all(objective, theta):
+        if classifies_all(objective, theta):
             found = Separation(True, np.ones((max(1, len(theta) - 1), theta.shape[1]), bool))
         return self.record_solution(
             objective, Solution(theta, history), aliased=None, separation=found

@@ -24,7 +24,7 @@ from fitline.solvers.quasi_newton import quasi_newton
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
-from fitline.statistics.factor import Factor, quick_moments, whiten
+from fitline.statistics.factor import WIDEST, Factor, quick_moments, whiten
 from fitline.statistics.moments import Moments, Totals
 from fitline.statistics.sample import sample
 
@@ -193,6 +193,8 @@ def tuned_fit(
 
 
 def _accuracy(totals: Totals, n_coefficients: int, settings: Settings) -> StopRules:
+    if totals.n_rows < SMALL_ROWS and n_coefficients <= WIDEST:
+        return stop_rules(settings, tol=1e-10)
     if totals.n_rows < LARGE_ROWS:
         return stop_rules(settings, tol=5e-7)
     # A loss `gap` above its minimum is sqrt(2 n gap) standard errors from it. With many

@@ -1,150 +1,33 @@
 """Find out whether the likelihood has a maximum, and if not, which coefficients run away.
 
-It has none when some direction raises a row's margin, its own class's score less another's, and
-lowers none. Three facts make the search cheap.
-
-1. If Newton's step moves no margin by 1, there is no such direction: the step turns the
-   residuals into weights, all of the right sign, under which the rows balance exactly.
-2. If a sample of full rank has no such direction, neither have all the rows.
-3. Otherwise Newton's method drives the separated probabilities to zero. What the remaining ones
+1. If the classes overlap in a sample of full rank, they overlap in all the rows. `overlap.py` has
+   the proofs, and for healthy data that is all.
+2. Otherwise Newton's method drives the separated probabilities to zero. What the remaining ones
    cannot determine, the null space of their Hessian, has no finite estimate.
 """
 
 from functools import partial
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
+from fitline.fitting.overlap import MOST_STEPS, Runaway, Unsettled, chase, converge, misplaced
 from fitline.fitting.pilot import Lead, Rows, approach
-from fitline.fitting.solving import first_point
 from fitline.functions import class_probabilities
-from fitline.linalg import cholesky
-from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.objectives.curvature import DenseCurvature
-from fitline.objectives.rows import Model, RowObjective, linear
+from fitline.linalg.arrays import Array, to_host
+from fitline.objectives.rows import Model, RowObjective
 from fitline.objectives.scaling import Scaling
 from fitline.solvers.driver import StopRules, minimize
-from fitline.solvers.line_search import backtrack
-from fitline.solvers.newton import FLAT, newton
-from fitline.solvers.quasi_newton import quasi_newton
+from fitline.solvers.newton import newton
 from fitline.sources.block import Block, stack
 from fitline.sources.source import Source
 from fitline.statistics.information import softmax_information
-from fitline.statistics.moments import Moments, class_totals, gram_cells, moments
+from fitline.statistics.moments import Moments, class_totals, moments
 
-# Past this condition number, rounding may hide the curvature of a separated direction.
-WORST_PROOF = 1e11
 # An eigenvalue this far below the largest is a zero of the standardised Hessian.
 NULL = 1e-11
 # A Hessian that costs more evaluations than this is worth avoiding. A pilot's also steers the fit.
 COSTLY_HESSIAN = 20
-MOST_STEPS = 100
 MOST_ROUNDS = 4
-
-
-class Runaway(NamedTuple):
-    """Directions without a finite estimate, as coefficients of [1, x] against the first class."""
-
-    directions: Array | None  # (count, K - 1, 1 + p); None when separation is complete
-    theta: Array  # a direction in which no margin falls
-
-
-def _margins(model: Model, block: Block) -> Array:
-    """Return each row's own score less that of each class, of shape (classes, n)."""
-    eta = linear(model.w, *model.view(block))
-    xp = namespace(eta)
-    if len(eta) == 1:
-        eta = xp.concatenate([xp.zeros_like(eta), eta])
-    return eta[block.y, xp.arange(block.n_rows)] - eta
-
-
-def _misplaced(model: Model, complete: bool, block: Block) -> Array:
-    """Return the mask of the used rows that contradict a direction of separation."""
-    margins = _margins(model, block)
-    wrong = (margins <= 0).sum(axis=0) > 1 if complete else margins.min(axis=0) < -1e-6
-    return wrong & (block.row_weights() > 0)
-
-
-def _count_misplaced(model: Model, block: Block) -> int:
-    return int(_misplaced(model, True, block).sum())
-
-
-def classifies_all(objective: RowObjective, theta: Array) -> bool:
-    return objective.source.fold(partial(_count_misplaced, objective.model(theta))) == 0
-
-
-def _largest_move(model: Model, block: Block) -> float:
-    moves = _margins(model, block) * (block.row_weights() > 0)
-    return float((moves.max(axis=0) - moves.min(axis=0)).max()) if block.n_rows else 0.0
-
-
-class Unsettled(NamedTuple):
-    """Where Newton's method gained no more, although its steps were still large."""
-
-    theta: Array
-    gap: float
-
-
-def _chase(objective: RowObjective, theta: Array) -> Lead | Runaway | Unsettled:
-    """Take Newton's steps until they prove that there is a maximum, or separate every row."""
-    point, previous = objective.evaluate(theta, hessian=True), np.inf
-    for _ in range(MOST_STEPS):
-        assert point.hessian is not None
-        curvature = DenseCurvature(point.hessian)
-        step = curvature.solve(-point.gradient)
-        gap = -float(np.vdot(point.gradient, step)) / 2
-        move = objective.source.fold(partial(_largest_move, objective.model(step)), max)
-        if move < 0.5 and cholesky.condition(curvature.R) * point.hessian.max() < WORST_PROOF:
-            return Lead(point.theta + step, curvature)
-        if classifies_all(objective, point.theta):
-            return Runaway(None, point.theta)
-        if gap < FLAT:
-            break
-        # When only separated rows are left to gain, each step divides the gap by e. Skip ahead.
-        stride = 6 if 0.3 < gap / previous < 0.42 and gap > 1e3 * FLAT else 1
-        if (following := backtrack(objective, point, stride * step, hessian=True)) is None:
-            break
-        point, previous = following, gap
-    return Unsettled(point.theta, gap)
-
-
-def _settled_gram(model: Model, least: float, block: Block) -> Array:
-    """Return the Gram of the rows that give some wrong class less than the `least` probability."""
-    p = class_probabilities(model.scores(block, *model.view(block)))
-    xp = namespace(p)
-    p[block.y, xp.arange(block.n_rows)] = 1.0
-    settled = block.take(p.min(axis=0) * xp.sqrt(block.row_weights()) < least)
-    return settled.X.gram(settled.weights, model.center)
-
-
-def _size(gradient: Array, R: Array, weight: float) -> float:
-    return float(weight * np.vdot(gradient.T, cholesky.solve(R, gradient.T))) ** 0.5
-
-
-def _converge(rows: Rows, objective: RowObjective) -> Lead:
-    """Try to prove that there is a maximum without a Hessian, for at most the price of one.
-
-    Take the rows whose residuals are all above some value. Along a separating direction, the
-    gradient would be at least that value times the size of their margins. So a smaller gradient,
-    measured by their Gram, rules one out. The Lead has a curvature only if it does.
-    """
-    start, gram = first_point(objective, rows.null_theta()), rows.gram(objective, 1.0)
-    guess, R = rows.null_curvature(objective, start), cholesky.damped_cholesky(gram)
-    worth_trying, cells = 1e-4, gram_cells(len(gram))
-    for point, _ in islice(quasi_newton(objective, start, guess), int(objective.hessian_cost)):
-        if (size := _size(point.gradient, R, objective.weight)) < worth_trying:
-            least, worth_trying = 10 * size + 1e-12, size / 30
-            task = partial(_settled_gram, objective.model(point.theta), least)
-            settled = objective.scaled_hessian(objective.source.fold(task, cells=cells))
-            # The margin of 1% covers a Gram of single precision.
-            rest = cholesky.cholesky(0.99 * gram - settled) if settled.any() else R
-            if rest is not None and _size(point.gradient, rest, objective.weight) < least / 2:
-                guess.faithful = rows.pilot is None  # so little is left that any guess tells it
-                return Lead(point.theta, guess)
-        if point.loss * objective.weight < 0.3:
-            break
-    return Lead(point.theta)
 
 
 def _on(source: Source, like: RowObjective, scaling: Scaling, weight: float) -> RowObjective:
@@ -166,13 +49,14 @@ def _only_overlapping(model: Model, vanished: float, block: Block) -> Block:
 
 
 def _search(rows: Rows, objective: RowObjective, theta: Array) -> tuple[Rows, Lead | Runaway]:
-    found, source = _chase(objective, theta), objective.source
+    """Return what the objective's rows show, and `rows` with a better scaling if they need one."""
+    found, source = chase(objective, theta), objective.source
     if not isinstance(found, Unsettled):
         return rows, found
     stuck, even = found.theta, objective
     if source.glimpse(1).weights is not None:  # light rows separate as truly as heavy ones do
         even = _on(source.map(_evenly_weighted), objective, objective.scaling, rows.moments.n_rows)
-        found = _chase(even, stuck)
+        found = chase(even, stuck)
         if not isinstance(found, Unsettled):
             return rows, Lead(stuck) if isinstance(found, Lead) else found
     # The separated rows' losses add up to about the gap, so each lies well below this.
@@ -180,21 +64,27 @@ def _search(rows: Rows, objective: RowObjective, theta: Array) -> tuple[Rows, Le
     overlapping = partial(_only_overlapping, even.model(found.theta), vanished)
     if not class_totals(source.map(overlapping), len(rows.totals.class_weights)).n_rows:
         return rows, Runaway(None, found.theta)
-    if runaway := _null_space(
-        even, found.theta, vanished, moments(even.source.map(overlapping), False, False)
-    ):
+    overlap = moments(even.source.map(overlapping), False, full=False)
+    if runaway := _null_space(even, found.theta, vanished, overlap):
         return rows, runaway
-    # The vanished rows are outliers that the others' fit classifies with ease. Their curvature
-    # held Newton's steps back and their size spoilt the scaling, so start from the others alone.
-    bulk = moments(source.map(overlapping), False).about(rows.intercept)
+    return _lead_without_outliers(rows, objective, source.map(overlapping), stuck)
+
+
+def _lead_without_outliers(
+    rows: Rows, objective: RowObjective, others: Source, stuck: Array
+) -> tuple[Rows, Lead]:
+    """Start from the fit of the other rows, which may classify some far outliers with ease.
+
+    The outliers' curvature held Newton's steps back, and their size spoilt the scaling.
+    """
+    bulk = moments(others, False).about(rows.intercept)
     scaling = _scaling_for(objective.scaling, bulk)
-    others = _on(source.map(overlapping), objective, scaling, bulk.weight)
-    steps = newton(others, others.evaluate(rows.null_theta()))
-    theta = minimize(steps, others, StopRules(1e-6, MOST_STEPS)).theta
-    if (
-        _on(source, objective, scaling, objective.weight).evaluate(theta).loss
-        > objective.evaluate(stuck).loss
-    ):
+    fit = _on(others, objective, scaling, bulk.weight)
+    theta = minimize(
+        newton(fit, fit.evaluate(rows.null_theta())), fit, StopRules(1e-6, MOST_STEPS)
+    ).theta
+    rescaled = _on(objective.source, objective, scaling, objective.weight)
+    if rescaled.evaluate(theta).loss > objective.evaluate(stuck).loss:
         return rows, Lead(stuck, needed=True)
     bulk = rows.moments._replace(mean=bulk.mean, spread=bulk.spread)
     return rows._replace(moments=bulk), Lead(theta, needed=True)
@@ -236,7 +126,7 @@ def _null_space(
 
 
 def _contradicting(model: Model, complete: bool, most: int, block: Block) -> list[Block]:
-    rows = np.flatnonzero(to_host(_misplaced(model, complete, block)))
+    rows = np.flatnonzero(to_host(misplaced(model, complete, block)))
     return [stack([block.take(rows[:: 1 + len(rows) // most])])]
 
 
@@ -252,7 +142,7 @@ def examine(rows: Rows, dropped: tuple[int, ...]) -> tuple[Rows, Lead | Runaway]
         if guide.hessian_cost < COSTLY_HESSIAN * (1 if rows.pilot is None else 4):
             theta = approach(rows, guide)
         else:
-            lead = _converge(rows, guide)
+            lead = converge(rows, guide)
             if lead.curvature is not None:
                 return rows, lead
             theta = lead.theta

@@ -1,6 +1,5 @@
 """How well a model fits its own rows: sums of squares, likelihoods and the tests built on them."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -60,21 +59,6 @@ def check_fingerprint(fitted: Fitted, source: Source) -> None:
         f"This is not the data that the model was fitted to: {difference}. Standard errors and "
         "diagnostics need the training rows, with their targets and weights."
     )
-
-
-def _one_target(target: int, block: Block) -> Block:
-    return block._replace(y=block.y[:, target : target + 1])
-
-
-def one_target(fitted: Fitted, source: Source, target: int | None) -> tuple[Fitted, Source]:
-    """Return the fit and the rows of one of a linear model's targets."""
-    count = len(fitted.coef) if fitted.kind == "linear" else 1
-    if count == 1 and not target:
-        return fitted, source
-    if target is None or target not in range(count):
-        raise InputError(f"The model has {count} target(s). Choose one: target=0 to {count - 1}.")
-    own = replace(fitted, coef=fitted.coef[[target]], intercept=fitted.intercept[[target]])
-    return own, source.select(partial(_one_target, target))
 
 
 def _goodness_sums(fitted: Fitted, n_rows: int, origin: float, block: Block) -> tuple[Any, ...]:

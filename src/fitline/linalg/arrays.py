@@ -4,6 +4,7 @@ Rows may live on a GPU. Coefficients and merged results always live on the host.
 """
 
 import sys
+import threading
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,3 +32,20 @@ def to_host(value: Any) -> Any:
     if type(value) in (tuple, list):
         return type(value)(to_host(item) for item in value)
     return value
+
+
+_scratch = threading.local()
+SMALLEST_SCRATCH, LARGEST_SCRATCH = 1 << 16, 1 << 23  # bytes
+
+
+def scratch(shape: tuple[int, int], dtype: Any, order: Any) -> Array:
+    """Return an empty array that is good only until this thread asks for the next.
+
+    Dask's workers return freed memory to the system at once. There, a new array for each block
+    makes a Gram three times slower.
+    """
+    if not SMALLEST_SCRATCH < shape[0] * shape[1] * 8 <= LARGEST_SCRATCH:
+        return np.empty(shape, dtype, order)
+    if not hasattr(_scratch, "memory"):
+        _scratch.memory = np.empty(LARGEST_SCRATCH, np.uint8)  # pages cost nothing until used
+    return np.ndarray(shape, dtype, _scratch.memory, order=order)

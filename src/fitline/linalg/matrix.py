@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from fitline.linalg import kernels
-from fitline.linalg.arrays import Array, namespace, on_gpu, to_host
+from fitline.linalg.arrays import Array, namespace, on_gpu, scratch, to_host
 
 # Past this width BLAS catches up with the compiled Gram, and below this size starting Numba
 # costs more than many fits would save.
 WIDEST_NARROW = 48
-FEWEST_NARROW_CELLS = 1 << 24
+FEWEST_NARROW_ROWS = 2_000_000
 
 
 class Matrix(ABC):
@@ -29,6 +29,10 @@ class Matrix(ABC):
     def __init__(self, data: Any) -> None:
         self.data = data
         self.shape: tuple[int, int] = data.shape
+
+    def __sizeof__(self) -> int:
+        """Dask keeps a task beside its rows only if it knows that they are heavy."""
+        return self.cells * self.data.dtype.itemsize
 
     @property
     @abstractmethod
@@ -121,18 +125,24 @@ class Dense(Matrix):
         targets: Array | None = None,
         rough: bool = False,
     ) -> Array:
-        Z = self.bordered(weights, shift, targets, np.float32 if rough else np.float64)
+        empty = None if on_gpu(self.data) else scratch
+        Z = self.bordered(weights, shift, targets, np.float32 if rough else np.float64, empty)
         return (Z.T @ Z).astype(float, copy=False)
 
     def bordered(
-        self, weights: Array | None, shift: Array | None, targets: Array | None, dtype: Any = float
+        self,
+        weights: Array | None,
+        shift: Array | None,
+        targets: Array | None,
+        dtype: Any = float,
+        empty: Any = None,
     ) -> Array:
         """Return sqrt(weights) [1, X - shift, targets'], in the layout of X."""
         xp, X, (n, p) = namespace(self.data), self.data, self.shape
         width = 1 + p + (0 if targets is None else len(targets))
         # Short rows make NumPy's inner loops short, so narrow blocks are laid out by column.
         by_column = p < 16 or abs(X.strides[0]) < abs(X.strides[1])
-        Z = xp.empty((n, width), dtype, order="F" if by_column else "C")
+        Z = (empty or xp.empty)((n, width), dtype, order="F" if by_column else "C")
         Z[:, 0] = 1.0
         shift = xp.zeros(p) if shift is None else xp.asarray(shift)
         if by_column:
@@ -199,5 +209,5 @@ def as_matrix(X: Any) -> Matrix:
         from fitline.linalg.sparse import Sparse  # scipy.sparse takes 0.1 s to import
 
         return Sparse.of(X)
-    narrow = X.size >= FEWEST_NARROW_CELLS and X.shape[1] <= WIDEST_NARROW and not on_gpu(X)
+    narrow = len(X) >= FEWEST_NARROW_ROWS and X.shape[1] <= WIDEST_NARROW and not on_gpu(X)
     return Narrow(X) if narrow else Dense(X)

@@ -82,7 +82,11 @@ def _settings(kind: str, given: Mapping[str, Any]) -> Settings:
     if "grid" in values:
         values.setdefault("cv", DEFAULT_FOLDS)
     arguments: dict[str, Any] = values
-    return Settings(kind, **arguments)
+    settings = Settings(kind, **arguments)
+    shaped = settings.l1_ratio or settings.penalty_factor is not None
+    if shaped and not settings.penalised and "alpha" not in values:
+        raise InputError("l1_ratio and penalty_factor do nothing alone. Give alpha or cv too.")
+    return settings
 
 
 def _by_class(weights: Mapping[Any, Any], encoding: Encoding) -> Array:

@@ -53,7 +53,8 @@ class Hessians:
     def on(self, theta: Array, columns: Array) -> Array:
         K, side = self.objective.shape
         if self.kept is None or not np.isin(columns, self.kept[0]).all():
-            wider = np.arange(side) if 3 * len(columns) > side else columns
+            # If most of a modest Hessian is wanted, the rest may be soon.
+            wider = np.arange(side) if K * side <= min(3 * K * len(columns), 1000) else columns
             self.kept = wider, self.objective.hessian(theta, wider)
         known, H = self.kept
         if len(known) == len(columns):
