@@ -36,7 +36,7 @@ STANDARD_ERRORS = 0.005
 # The error shrinks by about sqrt(coefficients / sample rows) a pass.
 ROWS_PER_COLUMN = 250
 FEWEST_ROWS_PER_COEFFICIENT = 12
-LARGEST_SAMPLE_CELLS = 1 << 23
+LARGEST_SAMPLE_CELLS = 1 << 22
 
 
 def draw_pilot(source: Source, loss: Loss, totals: Totals) -> Block | None:
