@@ -81,8 +81,16 @@ class Objective(ABC):
         return H
 
     def balanced(self, theta: Array) -> Array:
-        """Make a softmax's free columns sum to zero over the classes, which can only lower the ridge."""
-        return theta - theta.mean(axis=0) * self.penalty.unkinked() if self.loss.coupled else theta
+        """Move a softmax's columns in all classes alike, to where their penalty is least.
+
+        That changes no probability. A ridge wants the mean at zero, and a lasso the median.
+        """
+        if not self.loss.coupled:
+            return theta
+        K, penalty, ordered = len(theta), self.penalty, np.sort(theta, axis=0)
+        median = np.clip(0.0, ordered[(K - 1) // 2], ordered[K // 2])
+        lasso = (penalty.l1 > 0) & (penalty.l2 == 0) & (not penalty.positive)
+        return theta - theta.mean(axis=0) * penalty.unkinked() - median * lasso
 
     def hessian_times(self, theta: Array, direction: Array) -> Array:
         H = self.hessian(theta)

@@ -4,6 +4,8 @@ Each iteration takes the quadratic model of the loss on a working set of coeffic
 move, and minimises it, with the penalty, one coefficient at a time: a proximal Newton step.
 """
 
+import itertools
+
 import numpy as np
 
 from fitline.linalg.arrays import Array
@@ -129,14 +131,15 @@ def proximal_newton(objective: Objective, point: Point, frugal: bool = False) ->
     an old Hessian, in a `frugal` run; if that fails, a new one of the guide is tried first.
     """
     hessians, previous, fresh = Hessians(objective.guide), np.inf, True
-    while True:
+    for count in itertools.count(1):
         outlook = proximal_step(objective, hessians, point, exact=True)
         yield point, outlook
         assert outlook.step is not None
         if fresh and hessians.objective is objective and is_flat(objective, outlook.gap, previous):
             return
         slow = previous / 8 < outlook.gap < np.inf
-        if slow or not frugal:
+        unsettled = outlook.gap == np.inf and count % 4 == 0  # no gap tells how old the Hessian is
+        if slow or unsettled or not frugal:
             hessians = Hessians(objective if slow and fresh else hessians.objective)
         fresh = slow or not frugal
         following = backtrack(objective, point, outlook.step)

@@ -12,6 +12,8 @@ from fitline.penalties import Penalty
 # A coefficient whose column is this nearly explained by the others stays where sweeps put it.
 DEPENDENT_PIVOT = 1e-13
 MOST_ROUNDS = 100
+# After this many solves that end at a change of sign, sweeps are the faster way on.
+MOST_CROSSINGS = 5
 MOST_SWEEPS = 300
 # A descent that need not be exact ends when sweeps move this share of what the first did.
 ROUGH = 0.03
@@ -54,13 +56,24 @@ def descend_on_gram(
 def _solve_active(H: Array, gradient: Array, theta: Array, l1: Array, lowest: Array) -> bool:
     """Minimise over the non-zero coefficients, as far as their signs hold; return if optimal."""
     kinked = (l1 > 0) | (lowest == 0)
-    for _ in range(5):
+    crossings = 0
+    for _ in range(len(theta) + 1):
         active = np.flatnonzero((theta != 0) | ~kinked)
-        inner = H[active][:, active]
+        inner, now = H[active][:, active], theta[active]
+        slope, step = gradient[active] + l1[active] * np.sign(now), np.zeros(len(active))
         R, kept = cholesky.skipping_cholesky(inner, DEPENDENT_PIVOT * inner.diagonal())
-        active = active[kept]
-        now = theta[active]
-        step = -cholesky.solve(R, gradient[active] + l1[active] * np.sign(now))
+        step[kept] = -cholesky.solve(R, slope[kept])
+        pull = np.abs(slope + inner @ step)[~kept]
+        if (
+            l1.any()
+            and (pull > 1e-3 * l1[active[~kept]] + 1e-13 * np.abs(now).max(initial=0)).any()
+        ):
+            # The loss is flat in some direction, as when a softmax's column moves in all classes
+            # alike, but the penalty falls. Run along it until a coefficient reaches zero.
+            damped = inner + np.diag(DEPENDENT_PIVOT * inner.diagonal())
+            step = -cholesky.solve(cholesky.damped_cholesky(damped), slope)
+        elif (crossings := crossings + 1) > MOST_CROSSINGS:
+            break
         crossing = np.flatnonzero(kinked[active] & ((now + step) * now < 0))
         if crossing.size:
             first = crossing[np.argmin(-now[crossing] / step[crossing])]
