@@ -36,15 +36,6 @@ def _beside(X: Matrix, values: Array | None) -> Any:
     return None if values is None else to_host(values) if xp is np else xp.asarray(values)
 
 
-def _block(task: Task, X: Matrix, y: Any, weights: Array | None, start: int = 0) -> Block:
-    n = X.shape[0]
-    if task.classes is None:
-        y = y[:, None] if y.ndim == 1 else y
-    else:
-        y = inputs.class_codes(*inputs.find_labels(y, n, start)[1:], task.classes, weights)
-    return Block(X, _beside(X, y), _beside(X, weights), start=start)
-
-
 def read_training(X: Any, y: Any, weights: Any, task: Task, n_jobs: Any) -> Training:
     if n_jobs is not None and (not isinstance(n_jobs, (int, np.integer)) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
@@ -86,9 +77,14 @@ def _part_labels(y: Any, weights: Any, start: int) -> list[Any]:
 
 
 def _part(task: Task, X: Any, y: Any, weights: Any, start: int) -> Block:
-    n = X.shape[0]
-    y = y if task.labels else inputs.read_targets(y, n, task.several)
-    return _block(task, part_matrix(X), y, inputs.read_weights(weights, n, start), start)
+    matrix, n = part_matrix(X), X.shape[0]
+    weights = inputs.read_weights(weights, n, start)
+    if task.classes is None:
+        y = inputs.read_targets(y, n, task.several)
+        y = y[:, None] if y.ndim == 1 else y
+    else:
+        y = inputs.class_codes(*inputs.find_labels(y, n, start)[1:], task.classes, weights)
+    return Block(matrix, _beside(matrix, y), _beside(matrix, weights), start=start)
 
 
 def _aligned(values: Any, name: str, sizes: tuple[int, ...]) -> Any:

@@ -17,12 +17,10 @@ from fitline.objectives.rows import Model, loss_sums
 from fitline.objectives.scaling import FAR
 from fitline.sources.block import Block
 from fitline.sources.source import Source, pass_cells
-from fitline.statistics.factor import Factor
+from fitline.statistics.factor import WORST_GRAM, Factor
 from fitline.statistics.leverage import row_chunks
 from fitline.statistics.moments import Moments
 
-# Above this condition number, the Gram's factor is too poor to refine with, and QR takes over.
-WORST_GRAM = 1e10
 # Above these, the first solution may have fewer than 13 digits (small data) or 11 (large).
 WORTH_REFINING_SMALL = 2e3
 WORTH_REFINING_LARGE = 1e5

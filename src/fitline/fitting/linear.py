@@ -7,7 +7,7 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.fitting import wide
 from fitline.fitting.fitted import Fitted
-from fitline.fitting.least_squares import WORST_GRAM, normal_equations
+from fitline.fitting.least_squares import normal_equations
 from fitline.fitting.problem import Problem, method_of
 from fitline.fitting.settings import Settings
 from fitline.fitting.solving import first_point, run_solver, stop_rules
@@ -67,7 +67,7 @@ class LinearProblem(Problem):
             return self._solve_wide(penalty, start)
         p, intercept = self.source.n_columns, self.settings.fit_intercept
         ridge = None if penalty is None else penalty.l2[1:]
-        factor = factorize(self.source, self.moments, intercept, WORST_GRAM, ridge)
+        factor = factorize(self.source, self.moments, intercept, ridge)
         aliased = factor.dropped(p)
         if aliased and penalty is None and wide.columns_outnumber_rows(self.source):
             return self._solve_wide(None, start)
@@ -95,8 +95,7 @@ class LinearProblem(Problem):
     def strength_that_zeroes(self, unit: Penalty) -> float:
         """Return the least multiple of a penalty at which every penalised coefficient is zero."""
         objective = self.objective(unit)
-        theta = np.zeros(objective.shape)
-        theta[:, 0] = self.moments.mean[self.source.n_columns :]
+        theta = self._means_only()
         point, l1 = objective.evaluate(theta), objective.penalty.l1
         if len(free := np.flatnonzero((l1 == 0) & (objective.scaling.unit > 0))) > 1:
             free = np.union1d(0, free)
@@ -106,14 +105,18 @@ class LinearProblem(Problem):
         pull = -point.gradient if unit.positive else np.abs(point.gradient)
         return float((pull[:, l1 > 0] / l1[l1 > 0]).max(initial=0.0))
 
+    def _means_only(self) -> Array:
+        """Return the fit that has only an intercept. It is the same in raw and scaled units."""
+        p = self.source.n_columns
+        return np.column_stack([self.moments.mean[p:], np.zeros((self.n_scores, p))])
+
     def _row_objective(self, scaling: Scaling, penalty: Penalty | None) -> RowObjective:
         loss = SquaredLoss(self.n_scores)
         return RowObjective(loss, scaling, penalty, self.size, self.source, self.weight)
 
     def _iterate(self, objective: Objective, start: Array | None, **findings: object) -> Fitted:
         if start is None and self.settings.solver in ("auto", "cd") and objective.penalised:
-            start = np.zeros(objective.shape)
-            start[:, 0] = self.moments.mean[self.source.n_columns :]
+            start = self._means_only()
             if self.rough:  # the rough Gram finds the zeros, and the rows only mend the digits
                 start = objective.scaling.to_raw(
                     run_solver(objective.guide, self.settings, start).theta
@@ -159,8 +162,7 @@ class LinearProblem(Problem):
         if solver != "auto":
             return self._iterate(objective, start, method=method, aliased=aliased)
         assert isinstance(objective, RowObjective)
-        theta = np.zeros(objective.shape)
-        theta[:, 0] = self.moments.mean[p:]
+        theta = self._means_only()
         times = partial(objective.hessian_times, theta)
         curvature = ImplicitCurvature(times, DiagonalCurvature(1.0), 1e-14 * self.size)
         steps = newton(objective, first_point(objective, theta), curvature)

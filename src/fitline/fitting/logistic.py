@@ -122,11 +122,11 @@ class LogisticProblem(Problem):
             self.rows = rows = rows._replace(
                 moments=moments(rows.pilot or rows.source, False).about(rows.intercept)
             )
-        factor = factorize(rows.pilot or rows.source, rows.moments, rows.intercept, 1e10)
+        factor = factorize(rows.pilot or rows.source, rows.moments, rows.intercept)
         if rows.pilot is None or len(factor.kept) == self.source.n_columns:
             return factor
         whole = rows.with_pilot(None)
-        exact = factorize(whole.source, whole.moments, rows.intercept, 1e10)
+        exact = factorize(whole.source, whole.moments, rows.intercept)
         if np.array_equal(exact.kept, factor.kept):
             return factor
         self.rows = whole  # the pilot misses a direction, so it would mislead

@@ -119,7 +119,7 @@ def inverse_information(fitted: Fitted, source: Source) -> Covariance:
     columns = np.flatnonzero(free[1:])
     kept = source.map(partial(_only_columns, columns), len(columns))
     found = moments(kept, False).about(intercept)
-    whitener = factorize(kept, found, intercept, 1e10).whitener(len(columns))
+    whitener = factorize(kept, found, intercept).whitener(len(columns))
     T, shift = np.zeros((len(whitener), p)), np.zeros(p)
     T[:, columns], shift[columns] = whitener, found.mean
     return _invert(fitted, source, Basis(shift, T), np.r_[intercept, np.ones(len(T), bool)])[0]

@@ -25,6 +25,8 @@ SUSPECT_PIVOT = 1e-10
 # A column depends on others if all but this share of it is explained. R's rule is 1e-7, which
 # drops a column of NIST's Filip (5e-8); values rounded to 15 digits stay far below it.
 DEPENDENT = 1e-10
+# Above this condition number, the Gram's factor is too poor to refine with, and QR takes over.
+WORST_GRAM = 1e10
 # The widest problem for which a dense Gram or Hessian is made: 135 MB, factored in a second.
 WIDEST = 4100
 # From this many columns a Gram is bound by arithmetic, so single precision halves its time. Passes
@@ -97,15 +99,15 @@ def quick_moments(
 
 
 def factorize(
-    source: Source, moments: Moments, intercept: bool, worst: float, ridge: Array | None = None
+    source: Source, moments: Moments, intercept: bool, ridge: Array | None = None
 ) -> Factor:
-    """Return the factor of a source's columns, by QR if the condition number passes `worst`.
+    """Return the factor of a source's columns, by QR if the condition number passes WORST_GRAM.
 
     `moments` are about the mean if there is an intercept, and otherwise about zero.
     """
     p = source.n_columns
     factor = gram_factor(moments, p, ridge)
-    if factor.condition <= worst and (
+    if factor.condition <= WORST_GRAM and (
         len(factor.kept) == p or _truly_dependent(source, moments, factor, ridge)
     ):
         return factor
