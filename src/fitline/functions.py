@@ -1,5 +1,6 @@
 """The activation functions and one-hot coding. None of them overflows."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -54,17 +55,28 @@ def one_hot(labels: ArrayLike, classes: ArrayLike | int | None = None) -> Array:
     array([[0., 1.],
            [1., 0.]])
     """
-    labels = np.ravel(labels)
+    labels = _checked_labels(labels)
     if classes is None:
-        classes = np.unique(labels)
+        classes = sorted(set(labels))
     elif isinstance(classes, (int, np.integer)):
         classes = np.arange(classes)
-    matches = labels.astype(object)[:, None] == np.asarray(classes, dtype=object)
+    matches = labels[:, None] == np.asarray(classes, dtype=object)
     for row in np.flatnonzero(~matches.any(axis=1))[:1]:
-        raise InputError(
-            f"Row {row}: the label {labels.tolist()[row]!r} is not one of the classes."
-        )
+        raise InputError(f"Row {row}: the label {labels[row]!r} is not one of the classes.")
     return matches.astype(float)
+
+
+def _checked_labels(labels: ArrayLike) -> Array:
+    """Return one label per row, as objects: as text, a NaN among words would become a word."""
+    column = np.atleast_1d(np.asarray(labels, dtype=object))
+    if column.size != len(column):
+        raise InputError(f"labels must have one value per row, but has shape {column.shape}.")
+    for row, label in enumerate(column := column.ravel()):
+        if not isinstance(label, (str, Real, np.bool_)) or label != label:
+            raise InputError(f"Row {row}: {label!r} is not a label. Leave out missing values.")
+        if isinstance(label, str) != isinstance(column[0], str):
+            raise InputError(f"Row {row}: {label!r} mixes words and numbers. Use one type.")
+    return column
 
 
 def class_probabilities(eta: Array) -> Array:

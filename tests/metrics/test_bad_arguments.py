@@ -45,6 +45,14 @@ CASES = [
     ("roc_auc_score", [0, 1, 2], [1, 2, 3], {}, "3 classes"),
     ("roc_curve", ["a", "b"], [1, 2], {"pos_label": "c"}, "not one of the labels"),
     ("classification_report", [0, 1], [0, 1], {"target_names": ["a"]}, "1 target_names"),
+    ("classification_report", [0, 1], [0, 1], {"target_names": "ab"}, "a list of names"),
+    ("classification_report", [0, 1], [0, 1], {"digits": -1}, "digits must be a whole number"),
+    ("confusion_matrix", [0, 1], [0, 1], {"labels": [0, [1]]}, "must list one or more classes"),
+    ("roc_auc_score", [0, 1], [0, 1], {"max_fpr": "0.1"}, "max_fpr must be"),
+    ("r2_score", np.ma.masked_less([5, 7, -9], 0), [5, 7, 6], {}, "row 2: NaN is missing"),
+    ("accuracy_score", np.ma.masked_less([1, -9], 0), [1, 0], {}, "row 1: NaN is not a class"),
+    ("log_loss", [[1, 0], [1, 1]], np.eye(2), {}, "row 1: 2.0 is its sum"),
+    ("log_loss", [[1, 0], [0.5, 0.5]], np.eye(2), {}, "row 1: 0.5 is not 0 or 1"),
 ]
 
 
@@ -61,10 +69,24 @@ def test_small_integers_do_not_wrap_around():
     assert metrics.mean_squared_error(np.int8([-128]), np.int8([127])) == 255**2
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-300, 1e-160, 1e160, 1e300])
+def test_values_whose_squares_leave_the_range_of_floats(unit):
+    truth, guess = np.outer([1, 2, 3], [unit, 1]), np.outer([1, 2, 4], [unit, 1])
+    assert metrics.r2_score(truth[:, 0], guess[:, 0]) == pytest.approx(1 - 1 / 2)
+    assert metrics.r2_score(truth, guess, multioutput="variance_weighted") == pytest.approx(1 / 2)
+    errors = metrics.root_mean_squared_error(truth, guess, multioutput="raw_values")
+    assert errors / [unit, 1] == pytest.approx(math.sqrt(1 / 3))
+
+
 def test_values_that_do_not_exist_come_with_a_warning():
     with pytest.warns(FitlineWarning, match="never predicted"):
         assert metrics.precision_score([0, 1], [0, 0]) == 0
     with pytest.warns(FitlineWarning, match="each class"):
         assert math.isnan(metrics.roc_auc_score([1, 1], [0.2, 0.4]))
+    with pytest.warns(FitlineWarning, match="each class"):
+        assert np.isnan(metrics.roc_curve([1, 1], [0.2, 0.4])[0]).all()
+    with pytest.warns(FitlineWarning, match="No row is positive"):
+        metrics.precision_recall_curve([0, 0], [0.2, 0.4])
     with pytest.warns(FitlineWarning, match="single row"):
         assert math.isnan(metrics.r2_score([1], [1]))

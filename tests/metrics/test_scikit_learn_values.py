@@ -109,6 +109,14 @@ def test_confusion_options(normalize):
     agree("confusion_matrix", CODES, CHOICES, labels=[3, 0, 8], normalize=normalize)
 
 
+@pytest.mark.parametrize("weights", [None, [1, 2], pl.Series([1, 2]), [1.0, 2.0]])
+def test_whole_weights_give_whole_counts(weights):
+    ours, theirs = (
+        m.confusion_matrix([0, 1], [1, 1], sample_weight=weights) for m in (metrics, reference)
+    )
+    assert ours.dtype == theirs.dtype
+
+
 def test_sums_instead_of_means():
     agree("accuracy_score", CODES, CHOICES, normalize=False)
     agree("log_loss", CODES, PROBABILITIES, normalize=False)
@@ -117,6 +125,10 @@ def test_sums_instead_of_means():
 def test_log_loss_of_certain_mistakes_and_absent_classes():
     agree("log_loss", IS_FIRST, TIED_SCORES)
     agree("log_loss", CODES.clip(0, 2), PROBABILITIES, labels=[0, 1, 2, 3])
+
+
+def test_log_loss_of_one_hot_rows():
+    agree("log_loss", np.eye(4)[CODES], PROBABILITIES)
 
 
 @pytest.mark.parametrize("max_fpr", [None, 0.3, 1])
@@ -129,6 +141,12 @@ def test_area_of_several_classes(average):
     agree("roc_auc_score", WORDS[CODES], PROBABILITIES, multi_class="ovr", average=average)
     if average in ("macro", "weighted"):
         agree("roc_auc_score", CODES, PROBABILITIES, [None], multi_class="ovo", average=average)
+
+
+@pytest.mark.parametrize("average", ["macro", "weighted"])
+def test_an_absent_class_is_in_no_pair(average):
+    options = {"multi_class": "ovo", "average": average, "labels": [0, 1, 2, 3]}
+    agree("roc_auc_score", CODES.clip(0, 2), PROBABILITIES, [None], **options)
 
 
 @pytest.mark.parametrize("drop", [True, False])

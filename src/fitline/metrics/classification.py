@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -52,14 +53,15 @@ def confusion_matrix(
            [0, 2]])
     """
     check_choice("normalize", normalize, ("true", "pred", "all", None))
-    confusion = confusion_of(y_true, y_pred, sample_weight)
+    rows = _label_rows(y_true, y_pred, sample_weight)
+    confusion = rows.fold(Confusion.of)
     classes = confusion.classes if labels is None else listed(labels)
     if not set(classes) & set(confusion.true):
         raise InputError(f"None of the labels, {listing(classes)}, occurs in y_true.")
     counts = confusion.arranged(classes, classes)
     if normalize is None:
-        whole_weights = getattr(getattr(sample_weight, "dtype", None), "kind", "f") in "biu"
-        return counts.astype(np.int64) if whole_weights else counts
+        whole = sample_weight is None or rows.arrays["sample_weight"].dtype.kind in "biu"
+        return counts.astype(np.int64, copy=False) if whole else counts
     axis = {"true": 1, "pred": 0, "all": None}[normalize]
     return ratio(counts, counts.sum(axis=axis, keepdims=True), fill=0.0)
 
@@ -164,7 +166,7 @@ def averaged(name: str, outcomes: Outcomes, average: str | None, zero_division: 
 def _fill(zero_division: Any) -> float:
     if zero_division == "warn":
         return 0.0
-    if zero_division in (0, 1) or (isinstance(zero_division, float) and math.isnan(zero_division)):
+    if zero_division in (0, 1) or (isinstance(zero_division, Real) and math.isnan(zero_division)):
         return float(zero_division)
     raise InputError(f"zero_division must be 'warn', 0, 1 or NaN, not {zero_division!r}.")
 

@@ -1,11 +1,13 @@
 """Precision, recall and F1 of every class, as one table."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from fitline import text
 from fitline.errors import InputError
 from fitline.metrics.classification import averaged, confusion_of, outcomes_of
 from fitline.metrics.labels import listed
+from fitline.metrics.rows import check_whole
 from fitline.metrics.tallies import RATES
 
 HEADINGS = ("precision", "recall", "f1-score", "support")
@@ -33,6 +35,9 @@ def classification_report(
     macro avg          0.83    0.75      0.73        4
     weighted avg       0.83    0.75      0.73        4
     """
+    check_whole("digits", digits, 0)
+    if isinstance(target_names, str) or not isinstance(target_names, Iterable | None):
+        raise InputError(f"target_names must be a list of names, not {target_names!r}.")
     confusion = confusion_of(y_true, y_pred, sample_weight)
     classes = confusion.classes if labels is None else listed(labels)
     names = [str(name) for name in (classes if target_names is None else target_names)]

@@ -62,7 +62,7 @@ def encode(piece: Piece) -> Coded:
 
 def _is_label(value: object) -> bool:
     if isinstance(value, Real):
-        return float(value).is_integer()
+        return isinstance(value, int) or float(value).is_integer()
     return isinstance(value, (str, bytes, np.bool_))
 
 
@@ -114,7 +114,8 @@ def in_order(labels: Iterable[Any]) -> list[Any]:
 def listed(labels: Any) -> list[Any]:
     """Return a `labels` argument as a list of plain values."""
     plain = np.asarray(to_host(labels), dtype=object)
-    if plain.ndim != 1 or len(plain) == 0 or len(set(plain)) < len(plain):
+    classes = plain.ndim == 1 and len(plain) > 0 and all(map(_is_label, plain))
+    if not classes or len(set(plain)) < len(plain):
         raise InputError(f"labels must list one or more classes, each once, not {labels!r}.")
     return [label.item() if isinstance(label, np.generic) else label for label in plain]
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from functools import partial
 from itertools import permutations
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,13 +33,15 @@ def log_loss(
     """Return the cross-entropy: the mean of -log(the probability given to the true class).
 
     `y_proba` has a column for each class in sorted order, or is the probability of the second of
-    two. `labels` lists the classes, if some are absent. Without `normalize` it is the sum.
+    two. `labels` lists the classes, if some are absent. `y_true` may also be one-hot rows.
+    Without `normalize` it is the sum.
 
     >>> round(log_loss(["no", "yes"], [0.5, 0.5]), 4)  # log 2
     0.6931
     """
     rows = Rows(y_true, y_proba, sample_weight, "y_proba")
-    loss = rows.fold(partial(_cross_entropy, _column_classes(rows, labels)))
+    one_hot = rows.truth.ndim == 2 and rows.truth.shape == rows.predicted.shape
+    loss = rows.fold(partial(_cross_entropy, None if one_hot else _column_classes(rows, labels)))
     return float(loss.mean if normalize else loss.sum)
 
 
@@ -63,7 +66,7 @@ def roc_auc_score(
     """
     check_choice("average", average, ("macro", "micro", "weighted", None))
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
-    if max_fpr is not None and not 0 < max_fpr <= 1:
+    if max_fpr is not None and not (isinstance(max_fpr, Real) and 0 < max_fpr <= 1):
         raise InputError(f"max_fpr must be above 0 and at most 1, not {max_fpr!r}.")
     rows = Rows(y_true, y_score, sample_weight, "y_score")
     if rows.predicted.ndim == 1:
@@ -99,6 +102,8 @@ def roc_curve(
     (array([0. , 0.5, 0.5, 1. ]), array([0., 0., 1., 1.]), array([inf, 0.9, 0.5, 0.2]))
     """
     false, true, thresholds = _ranking(y_true, y_score, pos_label, sample_weight).counts()
+    if not (false[-1] and true[-1]):
+        warnings.warn("A ROC curve needs rows of each class.", FitlineWarning, stacklevel=2)
     if drop_intermediate and len(thresholds) > 2:
         bends = np.r_[True, (np.diff(false, 2) != 0) | (np.diff(true, 2) != 0), True]
         false, true, thresholds = false[bends], true[bends], thresholds[bends]
@@ -121,6 +126,8 @@ def precision_recall_curve(
     (array([0.5, 0. , 1. ]), array([1., 0., 0.]), array([0.2, 0.7]))
     """
     false, true, thresholds = _ranking(y_true, y_score, pos_label, sample_weight).counts()
+    if not true[-1]:
+        warnings.warn("No row is positive, so recall is taken as 1.", FitlineWarning, stacklevel=2)
     if drop_intermediate and len(thresholds) > 2:
         steps = np.r_[True, (np.diff(true[:-1]) != 0) | (np.diff(true[1:]) != 0), True]
         false, true, thresholds = false[steps], true[steps], thresholds[steps]
@@ -144,7 +151,7 @@ def _column_classes(rows: Rows, labels: Any) -> list[Any]:
 
 
 def _cross_entropy(
-    classes: Sequence[Any], truth: Piece, predicted: Piece, weights: Array | None
+    classes: Sequence[Any] | None, truth: Piece, predicted: Piece, weights: Array | None
 ) -> Total:
     values, xp = predicted.numbers(), namespace(predicted.values)
     if values.min() < 0 or values.max() > 1:
@@ -153,12 +160,22 @@ def _cross_entropy(
         probabilities = xp.stack([1 - values, values])
     else:
         probabilities = values.T
-        sums = values @ xp.ones(len(classes))
+        sums = values @ xp.ones(len(probabilities))
         if (bad := abs(sums - 1) > SUM_TOLERANCE).any():
             predicted._replace(values=sums).refuse(bad, "is its sum, but probabilities sum to 1.")
     given = predicted.values.dtype
     floor = float(np.finfo(given if given.kind == "f" else float).eps)
-    return cross_entropy(codes_in(classes, truth), probabilities, weights, floor)
+    codes = _one_hot_codes(truth) if classes is None else codes_in(classes, truth)
+    return cross_entropy(codes, probabilities, weights, floor)
+
+
+def _one_hot_codes(truth: Piece) -> Array:
+    values = truth.numbers()
+    if (bad := (values != 0) & (values != 1)).any():
+        truth.refuse(bad, "is not 0 or 1. Give each row a label, or a 1 in its class's column.")
+    if (bad := (sums := values.sum(axis=1)) != 1).any():
+        truth._replace(values=sums).refuse(bad, "is its sum, but a row has exactly one class.")
+    return values.argmax(axis=1)
 
 
 def _two_classes(rows: Rows) -> list[Any]:
@@ -233,4 +250,6 @@ def _multiclass_area(rows: Rows, classes: Sequence[Any], scheme: str, average: s
     if average is None:
         return areas
     weights = np.array([size.sum if average == "weighted" else 1.0 for size in sizes])
-    return float(np.average(areas[weights > 0], weights=weights[weights > 0]))
+    # A class that is absent has no weight, and is in no pair.
+    counted = ~np.isnan(areas) if scheme == "ovo" else weights > 0
+    return float(Total.of(areas[counted], weights[counted]).mean)

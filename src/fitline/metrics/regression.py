@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from fitline.errors import FitlineWarning, InputError
 from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.metrics.rows import Piece, Rows, check_choice
 from fitline.metrics.tallies import Spread, Total, absolute_errors, explained_share, squared_errors
+from fitline.sources.checks import LARGEST, SMALLEST
 
 T = TypeVar("T")
+Tally: TypeAlias = Callable[[Array, Array, Array | None], T]
 
 
 def mean_squared_error(
@@ -38,8 +40,9 @@ def root_mean_squared_error(
     >>> root_mean_squared_error([0, 0], [1, 7])
     5.0
     """
-    errors = _fold(Rows(y_true, y_pred, sample_weight), squared_errors)
-    return _over_targets(np.sqrt(errors.mean), multioutput)
+    rows = Rows(y_true, y_pred, sample_weight)
+    errors, unit = _fold_in_range(rows, squared_errors, lambda errors: errors.sum)
+    return _over_targets(unit * np.sqrt(errors.mean), multioutput)
 
 
 def mean_absolute_error(
@@ -71,7 +74,7 @@ def r2_score(
     0.5
     """
     rows = Rows(y_true, y_pred, sample_weight)
-    errors, spread = _fold(rows, _errors_and_spread)
+    (errors, spread), unit = _fold_in_range(rows, _errors_and_spread, lambda both: both[1].squares)
     if rows.n_rows < 2:
         warnings.warn("R² does not exist for a single row.", FitlineWarning, stacklevel=2)
         return math.nan
@@ -79,7 +82,7 @@ def r2_score(
     sse, sst = errors.sum, spread.squares
     scores = np.where(sst > 0, explained_share(sse, sst), np.where(sse == 0, exact, missed))
     if isinstance(multioutput, str) and multioutput == "variance_weighted":
-        multioutput = np.atleast_1d(sst) if np.any(sst) else "uniform_average"
+        multioutput = sst * (unit / np.max(unit)) ** 2 if np.any(sst) else "uniform_average"
     return _over_targets(scores, multioutput)
 
 
@@ -107,21 +110,37 @@ def _errors_and_both_spreads(
     return *_errors_and_spread(y, predicted, weights), Spread.of(predicted, weights)
 
 
-def _fold(rows: Rows, tally: Callable[[Array, Array, Array | None], T]) -> T:
+def _fold_in_range(rows: Rows, tally: Tally[T], squares: Callable[[T], Any]) -> tuple[T, Any]:
+    """Return a tally and its unit: 1, or the values' size if `squares` overflow or vanish."""
+    result = _fold(rows, tally)
+    if np.all((squares(result) > SMALLEST**2) & (squares(result) < LARGEST**2)):
+        return result, 1.0
+    limits = np.finfo(float)
+    unit = np.clip(_fold(rows, _sizes).mean, limits.tiny, limits.max)
+    unit = np.ldexp(0.5, np.frexp(unit)[1])  # a power of two, which divides without rounding
+    return _fold(rows, partial(_in_unit, unit, tally)), unit
+
+
+def _sizes(y: Array, predicted: Array, weights: Array | None) -> Total:
+    return Total.of(abs(y) + abs(predicted), weights)
+
+
+def _in_unit(unit: Any, tally: Tally[T], y: Array, predicted: Array, weights: Array | None) -> T:
+    by_target = namespace(y).asarray(unit)[..., None]
+    return tally(y / by_target, predicted / by_target, weights)
+
+
+def _fold(rows: Rows, tally: Tally[T]) -> T:
     if rows.truth.shape != rows.predicted.shape:
         raise InputError(
             f"y_true has shape {rows.truth.shape}, but y_pred has shape {rows.predicted.shape}. "
             "They must have the same targets."
         )
-    return rows.fold(partial(_on_numbers, tally))
+    with np.errstate(over="ignore", invalid="ignore"):
+        return rows.fold(partial(_on_numbers, tally))
 
 
-def _on_numbers(
-    tally: Callable[[Array, Array, Array | None], T],
-    truth: Piece,
-    predicted: Piece,
-    weights: Array | None,
-) -> T:
+def _on_numbers(tally: Tally[T], truth: Piece, predicted: Piece, weights: Array | None) -> T:
     by_target = namespace(truth.values).ascontiguousarray
     return tally(by_target(truth.numbers().T), by_target(predicted.numbers().T), weights)
 

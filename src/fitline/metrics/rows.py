@@ -27,6 +27,11 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise InputError(f"{name} must be one of {listing(choices)}, not {value!r}.")
 
 
+def check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, (int, np.integer)) or value < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+
+
 class Piece(NamedTuple):
     """Consecutive rows of one argument."""
 
@@ -116,6 +121,8 @@ def _as_array(name: str, values: Any) -> Any:
         array = values.copy().compute_chunk_sizes() if np.isnan(values.size) else values
     elif on_gpu(values):
         array = values
+    elif np.ma.isMaskedArray(values) and values.mask.any():
+        array = np.where(values.mask, np.nan, values.data.astype(object))  # masked is missing
     else:
         try:
             array = np.asarray(values)

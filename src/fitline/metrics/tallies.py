@@ -25,10 +25,6 @@ def _sum(values: Array, weights: Array | None) -> Any:
     return to_host(values.sum(axis=-1) if weights is None else values @ weights)
 
 
-def _sum_of_squares(values: Array, weights: Array | None) -> Any:
-    return _sum(values * values, weights)
-
-
 @dataclass(frozen=True)
 class Total:
     """A weighted sum over rows, with the sum of their weights."""
@@ -68,7 +64,7 @@ class Spread:
         if total.weight == 0:
             return cls()
         distances -= namespace(values).asarray(total.mean)[..., None]
-        return cls(total.weight, to_host(origin) + total.mean, _sum_of_squares(distances, weights))
+        return cls(total.weight, to_host(origin) + total.mean, _sum(distances**2, weights))
 
     def __add__(self, other: Spread) -> Spread:
         if self.weight == 0 or other.weight == 0:
