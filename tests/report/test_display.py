@@ -55,6 +55,12 @@ def test_logistic_table_has_odds_ratios():
     assert rows(shown, "0") + rows(shown, "1") == [["18", "1"], ["2", "11"]]
 
 
+def test_extreme_odds_ratios_stay_short_and_finite():
+    terms = (Term("large", None, 10 * np.log(10)), Term("up", None, 800), Term("down", None, -800))
+    shown = as_text(replace(fitline.fit(CARS, formula="am ~ wt").summary, terms=terms))
+    assert [rows(shown, term.name)[0][1] for term in terms] == ["1.000e+10", ">1e+99", "<1e-99"]
+
+
 def test_a_penalised_fit_has_no_columns_for_tests():
     shown = str(fitline.fit(CARS, formula="mpg ~ wt", alpha=1.0).summary)
     assert "(penalised)" in shown

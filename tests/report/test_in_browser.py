@@ -76,9 +76,21 @@ def test_page_fits_a_desk_a_phone_and_paper(visit, kind):
             box = figure.locator("svg").bounding_box()
             assert 300 < box["width"] < 600
             assert box["height"] > 200
+        for headline in page.locator(".headlines strong").all():
+            assert headline.bounding_box()["height"] < 40, "a number is broken across lines"
 
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 680, "height": 1000})  # A4, less its margins
+    assert page.evaluate("document.documentElement.scrollWidth") <= 680
+
+
+def test_the_widest_tables_fit_on_paper(visit):
+    rng = np.random.default_rng(0)
+    labels = [f"department_{letter}" for letter in "abcdefghijkl"] * 20
+    table = pd.DataFrame({"year": rng.normal(2000, 5, 240), "office": labels})
+    page = visit(fitline.fit(table, target="office"))
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 1000})
     assert page.evaluate("document.documentElement.scrollWidth") <= 680
 
 

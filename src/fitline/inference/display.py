@@ -60,7 +60,7 @@ _METRICS = {
     "log_loss": "Log loss",
 }
 # The group is what follows a number's whole part.
-_NUMBER = re.compile(r"(?:<|-?\d[\d,]*)(.*)")
+_NUMBER = re.compile(r"(?:[<>]|-?\d[\d,]*)(.*)")
 
 
 class Table(NamedTuple):
@@ -208,7 +208,10 @@ def _term_cells(term: Term, mark: str, logistic: bool, tested: bool) -> Iterator
 def _odds(log_odds: float | None) -> str:
     if log_odds is None:
         return ABSENT
-    return number(math.exp(log_odds) if log_odds < 709 else math.inf)  # the largest float's log
+    if abs(log_odds) > 99 * math.log(10):  # further out, a float would show 0 or infinity
+        return ">1e+99" if log_odds > 0 else "<1e-99"
+    odds = math.exp(log_odds)
+    return number(odds) if odds < 1e6 else f"{odds:.3e}"  # so that a column stays narrow
 
 
 def legend(summary: Summary) -> list[str]:
