@@ -10,11 +10,14 @@ from scipy.special import ndtri
 from fitline import metrics
 from fitline.errors import InputError
 from fitline.inference.display import count
+from fitline.inference.summary import Summary
 from fitline.linalg.arrays import Array
 from fitline.metrics.classification import confusion_of
+from fitline.metrics.rows import check_whole
 from fitline.metrics.tallies import ratio
 from fitline.plot import style
 from fitline.plot.scene import is_model, is_table_model, scene_of
+from fitline.text import width
 
 # A curve is thinned until its steps are about this long, as a share of the axes: under a pixel.
 STEP = 1 / 1000
@@ -38,12 +41,12 @@ def confusion_matrix(
             raise InputError("Pass a fitted model and its data, or the true and predicted labels.")
         confusion = confusion_of(model, X, sample_weight)
         classes = confusion.classes
-        return draw_confusion(confusion.arranged(classes, classes), classes, None, ax=ax)
+        return _draw_confusion(confusion.arranged(classes, classes), classes, None, ax)
     if is_table_model(model) and model.summary.classes and y is None and sample_weight is None:
-        summary = model.summary  # its counts are of all the rows, where a scene has a sample
-        found = (summary.test_metrics or summary.metrics) if X is None else model.evaluate(X)
-        held_out = found is summary.test_metrics
-        return draw_confusion(found["confusion"], summary.classes, summary.target, held_out, ax)
+        summary = model.summary  # these counts are of all the rows, where a scene has a sample
+        if X is None:
+            return summary_confusion(summary, ax)
+        return _draw_confusion(model.evaluate(X)["confusion"], summary.classes, summary.target, ax)
     scene = scene_of("logistic", model, X, y, sample_weight)
     fitted, eta = scene.model()
     counts = metrics.confusion_matrix(
@@ -52,15 +55,18 @@ def confusion_matrix(
         labels=range(len(scene.classes)),
         sample_weight=scene.weights,
     )
-    return draw_confusion(counts, scene.classes, scene.target, ax=ax)
+    return _draw_confusion(counts, scene.classes, scene.target, ax)
 
 
-def draw_confusion(
-    table: Any,
-    classes: Sequence[Any],
-    target: str | None,
-    held_out: bool = False,
-    ax: Axes | None = None,
+def summary_confusion(summary: Summary, ax: Axes | None = None) -> Axes:
+    """Draw a summary's own confusion matrix: that of the held-out rows, if it has any."""
+    counts = (summary.test_metrics or summary.metrics)["confusion"]
+    rows = " (held-out rows)" if summary.test_metrics else " (training rows)"
+    return _draw_confusion(counts, summary.classes or (), summary.target, ax, rows)
+
+
+def _draw_confusion(
+    table: Any, classes: Sequence[Any], target: str | None, ax: Axes | None, rows: str = ""
 ) -> Axes:
     counts = np.asarray(table, dtype=float)
     shares = ratio(counts, counts.sum(axis=1, keepdims=True), fill=0.0)
@@ -75,9 +81,9 @@ def draw_confusion(
     else:
         ax.figure.colorbar(image, ax=ax, label="share of the true class")
     ticks = range(0, len(classes), -(-len(classes) // MOST_NAMED_CLASSES))
-    names = [style.short(classes[tick], 18) for tick in ticks]
+    names = style.short_names((classes[tick] for tick in ticks), 18)
     text = style.literal() | {"fontsize": 10 if len(names) <= 10 else 7}
-    crowded = len(names) * max(map(len, names)) > 44
+    crowded = len(names) * max(map(width, names)) > 44
     slant = (
         {"rotation": 30 if len(names) <= 6 else 50, "ha": "right", "rotation_mode": "anchor"}
         if crowded
@@ -85,34 +91,45 @@ def draw_confusion(
     )
     ax.set_xticks(ticks, names, **text, **slant)
     ax.set_yticks(ticks, names, **text)
-    title, what = "Confusion matrix" + " (held-out rows)" * held_out, target or "class"
+    title, what = f"Confusion matrix{rows}", style.short(target or "class", 20)
     return style.finish(ax, title, f"predicted {what}", f"true {what}", grid=None)
 
 
 def roc_curve(
-    model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = None, ax: Axes | None = None
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw the true against the false positive rate; of more classes, each against the rest.
+    """Draw the true against the false positive rate, for `pos_label` against the rest.
+
+    By default that is the second of two classes, or each of more.
 
     >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).get_legend().get_texts()[0].get_text()
     '1 (AUC 0.750)'
     """
-    scene = scene_of("logistic", model, X, y, sample_weight)
-    codes = [1] if len(scene.classes) == 2 else range(len(scene.classes))
+    scene = scene_of("logistic", model, X, y, sample_weight, pos_label)
+    each = pos_label is None and len(scene.classes) != 2
+    codes = range(len(scene.classes)) if each else [scene.class_code(pos_label)]
     codes = [code for code in codes if 0 < np.count_nonzero(scene.y == code) < len(scene.y)]
     if not codes:
         raise InputError("A ROC curve needs rows of at least two classes.")
     ax = style.axes_or_new(ax)
     ax.plot([0, 1], [0, 1], **style.GUIDE)
     few, entries, areas = len(codes) <= len(style.PALETTE), [], []
-    for code, colour in zip(codes, style.colours(len(codes)), strict=True):
+    names, colours = style.short_names(scene.classes, 20), style.colours(len(scene.classes))
+    for code in codes:
         false, true, _ = metrics.roc_curve(
             scene.y == code, scene.predicted[code], sample_weight=scene.weights
         )
         areas.append(np.trapezoid(true, false))
+        colour = colours[code] if each else style.BLUE
         look = {"color": colour} if few else {"color": style.BLUE, "alpha": 0.3, "linewidth": 0.7}
         (line,) = ax.plot(*_thinned(false, true), **look)
-        entries.append((line, f"{style.short(scene.classes[code], 20)} (AUC {areas[-1]:.3f})"))
+        entries.append((line, f"{names[code]} (AUC {areas[-1]:.3f})"))
     if not few:
         entries = [(line, f"{len(codes)} classes (AUC {min(areas):.3f} to {max(areas):.3f})")]
     style.legend(ax, entries, loc="lower right")
@@ -134,7 +151,7 @@ def precision_recall(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['precision', 'recall', 'F1']
     """
-    scene = scene_of("logistic", model, X, y, sample_weight)
+    scene = scene_of("logistic", model, X, y, sample_weight, pos_label)
     code = scene.class_code(pos_label)
     precision, recall, thresholds = metrics.precision_recall_curve(
         scene.y == code, scene.predicted[code], sample_weight=scene.weights
@@ -149,10 +166,9 @@ def precision_recall(
     if scene.fitted is not None and len(scene.classes) == 2 and code == 1:
         entries.append((ax.axvline(scene.fitted.threshold, **style.GUIDE), "threshold in use"))
     ax.set_ylim(-0.03, 1.03)
-    style.legend(ax, entries, loc="lower left")
     measure = "score" if scene.fitted is None else "probability"
     label = f"threshold on the {measure} of {style.short(scene.classes[code], 20)}"
-    return style.finish(ax, scene.title("Precision and recall"), label, "rate")
+    return style.finish(ax, scene.title("Precision and recall"), label, "rate", key=entries)
 
 
 def calibration(
@@ -173,11 +189,10 @@ def calibration(
     >>> calibration(["no", "no", "yes", "yes"], [0.1, 0.4, 0.35, 0.8]).get_xlabel()
     'predicted probability of yes'
     """
-    scene = scene_of("logistic", model, X, y, sample_weight)
+    scene = scene_of("logistic", model, X, y, sample_weight, pos_label)
     if scene.predicted.min() < 0 or scene.predicted.max() > 1:
         raise InputError("Calibration needs probabilities from 0 to 1, not scores.")
-    if not isinstance(bins, (int, np.integer)) or bins < 2:
-        raise InputError(f"bins must be a whole number, 2 or more, not {bins!r}.")
+    check_whole("bins", bins, 2)
     if pos_label is None and len(scene.classes) > 2:
         outcome, chance = "the likeliest class", scene.predicted.max(axis=0)
         happened = scene.y == scene.predicted.argmax(axis=0)
@@ -185,7 +200,7 @@ def calibration(
         code = scene.class_code(pos_label)
         outcome, chance = style.short(scene.classes[code], 20), scene.predicted[code]
         happened = scene.y == code
-    expected, observed, sizes = style.groups(chance, happened, scene.weights, bins)
+    expected, observed, sizes = scene.groups(chance, happened, bins)
     low, high = _wilson(observed, sizes)
     ax = style.axes_or_new(ax)
     top = min(1.0, 1.1 * max(expected.max(), high.max()))  # a rare class fills the picture too

@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
+from fitline.linalg.arrays import Array
 from fitline.plot import style
 from fitline.plot.scene import scene_of
 
 # A Q-Q plot of more rows is thinned to about this many points, evenly along its axis.
 MOST_QUANTILES = 2_000
+# Fewer rows than this do not fill three groups of ten, so their means could show no curve.
+FEWEST_FOR_LOCAL_MEAN = 30
 
 
 def predictions(
@@ -43,13 +46,13 @@ def residuals(
     ax = style.axes_or_new(ax)
     style.cloud(ax, scene.predicted, errors)
     ax.axhline(0, **style.GUIDE)
-    if len(errors) >= 30:
-        most = min(20, round(len(errors) ** 0.4))
-        centres, means, _ = style.groups(scene.predicted, errors, scene.weights, most)
+    key = []
+    if (n := scene.counts.sum()) >= FEWEST_FOR_LOCAL_MEAN and np.ptp(scene.predicted) > 0:
+        centres, means, _ = scene.groups(scene.predicted, errors, most=min(20, round(n**0.4)))
         (line,) = ax.plot(centres, means, color=style.RED, linewidth=1.5)
-        style.legend(ax, [(line, "local mean")], loc="upper right")
+        key.append((line, "local mean"))
     title = scene.title("Residuals")
-    return style.finish(ax, title, f"predicted {scene.target}", "observed − predicted")
+    return style.finish(ax, title, f"predicted {scene.target}", "observed − predicted", key=key)
 
 
 def qq(
@@ -61,18 +64,25 @@ def qq(
     'normal quantile'
     """
     scene = scene_of("linear", model, X, y, sample_weight)
-    errors = np.sort(scene.y - scene.predicted)
-    n = len(errors)
+    order = np.argsort(errors := scene.y - scene.predicted)
+    errors, last_ranks = errors[order], np.cumsum(scene.counts[order])
+    ranks = _shown_ranks(n := round(last_ranks[-1]))
     shift = 3 / 8 if n <= 10 else 1 / 2  # the plotting positions of R's qqnorm
-    normal = ndtri((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
-    shown = np.arange(n)
-    if n > MOST_QUANTILES:  # this keeps every point of the tails, which are what the plot is for
-        shown = np.unique(np.searchsorted(normal, style.span(normal, MOST_QUANTILES)))
+    normal = ndtri((ranks - shift) / (n + 1 - 2 * shift))
+    shown = errors[np.searchsorted(last_ranks, ranks)]
     ax = style.axes_or_new(ax)
-    ax.scatter(normal[shown], errors[shown], color=style.BLUE, **style.dots(min(n, 500)))
-    low, high = np.quantile(errors, [0.25, 0.75])
+    ax.scatter(normal, shown, color=style.BLUE, **style.dots(min(n, 500)))
+    low, high = np.interp(1 + (n - 1) * np.array([0.25, 0.75]), ranks, shown)
     ends = normal[[0, -1]]
     line = (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75))
     ax.plot(ends, line, color=style.RED, linewidth=1.5)
     title = scene.title("Normal Q-Q plot")
     return style.finish(ax, title, "normal quantile", f"residual of {scene.target}")
+
+
+def _shown_ranks(n: int) -> Array:
+    """Return 1 to n, or of many a choice that keeps the tails, which are what the plot is for."""
+    if n <= MOST_QUANTILES:
+        return np.arange(1, n + 1)
+    end = ndtri(0.5 / n)
+    return np.unique(np.round(n * ndtr(np.linspace(end, -end, MOST_QUANTILES)) + 0.5))

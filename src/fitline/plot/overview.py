@@ -48,10 +48,7 @@ def suitable_pictures(summary: Summary, fitted: Fitted, preview: Preview | None)
         suitable = _of_classes(scene) if summary.classes else _of_amounts(scene)
         pictures = [Picture(draw.__name__, partial(draw, scene)) for draw in suitable]
     if summary.classes:
-        held_out = summary.test_metrics is not None
-        counts = (summary.test_metrics or summary.metrics)["confusion"]
-        draw = partial(classes.draw_confusion, counts, summary.classes, summary.target, held_out)
-        pictures.insert(1, Picture("confusion_matrix", draw))
+        pictures.insert(1, Picture("confusion_matrix", partial(classes.summary_confusion, summary)))
     # Beside its own curve, a single coefficient says nothing new.
     if len(terms.drawable_terms(summary)) > (0 if preview is None else 1):
         pictures.insert(1, Picture("coefficients", partial(terms.coefficients, summary)))

@@ -14,8 +14,9 @@ from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
 from fitline.linalg.arrays import Array, to_host
 from fitline.linalg.matrix import as_matrix
-from fitline.metrics.labels import codes_in, positions, true_classes
+from fitline.metrics.labels import codes_in, true_classes
 from fitline.metrics.rows import Piece, Rows
+from fitline.tables.sampling import PREVIEW_ROWS
 from fitline.text import listing
 
 if TYPE_CHECKING:
@@ -38,10 +39,31 @@ class Scene:
     names: tuple[str, ...] = ()
     X: Array | None = None  # where there are at most two columns, and no offset
     uncertainty: Callable[[], Uncertainty | None] = lambda: None
-    held_out: bool = False
+    counted: bool = False  # whether the weights are frequencies
+    rows: str = ""  # which rows these are, unless they are simply all that were given
+
+    @property
+    def counts(self) -> Array:
+        """How many observations each row stands for."""
+        return self.weights if self.counted and self.weights is not None else np.ones(len(self.y))
 
     def title(self, subject: str) -> str:
-        return f"{subject} (held-out rows)" if self.held_out else subject
+        return f"{subject} ({self.rows})" if self.rows else subject
+
+    def groups(self, x: Array, y: Array, most: int) -> tuple[Array, Array, Array]:
+        """Return the mean x, the mean y and the effective size of groups of rows with similar x.
+
+        Groups are about equally large, with about ten rows or more; equal values stay together.
+        """
+        counts, value = self.counts, np.unique(x, return_inverse=True)[1]
+        ties = np.bincount(value, counts)
+        middles = (np.cumsum(ties) - ties / 2) / ties.sum()
+        group = (middles * np.clip(ties.sum() // 10, 2, most)).astype(np.intp)[value]
+        weights = counts if self.weights is None else self.weights / self.weights.max()
+        terms = (1.0, x, y, weights / counts)
+        totals = np.array([np.bincount(group, weights * term) for term in terms])
+        total, x_sum, y_sum, squares = totals[:, totals[0] > 0]
+        return x_sum / total, y_sum / total, total**2 / squares  # Kish's effective size
 
     def model(self) -> tuple[Fitted, Array]:
         """Return the fit and its scores."""
@@ -65,9 +87,13 @@ class Scene:
         """Return the code of the positive class: `label`, or by default the second of two."""
         if label is None and len(self.classes) == 2:
             return 1
-        if (code := int(positions([label], self.classes)[0])) < 0:
-            raise InputError(f"Set pos_label to one of the classes: {listing(self.classes)}.")
-        return code
+        return _position(label, self.classes)
+
+
+def _position(label: Any, classes: tuple[Any, ...]) -> int:
+    if np.ndim(label) or label not in classes:
+        raise InputError(f"Set pos_label to one of the classes: {listing(classes)}.")
+    return classes.index(label)
 
 
 def is_model(subject: Any) -> bool:
@@ -81,12 +107,15 @@ def is_table_model(subject: Any) -> bool:
 
 def fitted_of(model: Any) -> Fitted:
     fitted = getattr(model, "fitted" if is_table_model(model) else "fitted_", model)
-    if not isinstance(fitted, Fitted):
-        raise InputError(
-            f"This picture needs a fitline model that has been fitted, not {type(model).__name__}"
-            + (" before its fit." if is_model(model) else ".")
-        )
-    return fitted
+    if isinstance(fitted, Fitted):
+        return fitted
+    kind = type(model)
+    if kind.__module__.startswith("fitline.") and is_model(model):
+        raise InputError(f"This picture needs a fitted model, not {kind.__name__} before its fit.")
+    raise InputError(
+        f"This picture needs a fitline model, not {kind.__module__.split('.')[0]}'s {kind.__name__}. "
+        "Pictures that need only the truth and the predictions take those of any model."
+    )
 
 
 def column_names(model: Any, X: Any = None) -> tuple[str, ...]:
@@ -99,14 +128,17 @@ def column_names(model: Any, X: Any = None) -> tuple[str, ...]:
     return (_name(X, "x0"),) if count == 1 else tuple(f"x{k}" for k in range(count))
 
 
-def scene_of(kind: str, subject: Any, X: Any, y: Any, weights: Any) -> Scene:
-    """Return the scene that a picture's arguments describe. It must be of this kind of fit."""
+def scene_of(kind: str, subject: Any, X: Any, y: Any, weights: Any, pos_label: Any = None) -> Scene:
+    """Return the scene that a picture's arguments describe. It must be of this kind of fit.
+
+    A single column of plain scores is that of `pos_label`, by default the second class.
+    """
     if isinstance(subject, Scene):
         return subject
     if not is_model(subject):
         if X is None or y is not None:
             raise InputError("Pass a fitted model and its data, or the truth and the predictions.")
-        return _weighted_rows(_of_arrays(kind, subject, X, weights))
+        return _weighted_rows(_of_arrays(kind, subject, X, weights, pos_label))
     if (fitted := fitted_of(subject)).kind != kind:
         raise InputError(f"This picture is for a {kind} model, and this one is {fitted.kind}.")
     if is_table_model(subject):
@@ -124,6 +156,7 @@ def scene_of_preview(summary: Summary, fitted: Fitted, preview: Preview) -> Scen
     X, eta = preview.X, preview.eta
     if X is not None and not np.allclose(fitted.scores(as_matrix(X)), eta, rtol=1e-6, atol=0):
         X = None  # an offset moves each row off any line or plane
+    sampled = f"{PREVIEW_ROWS:,} " * (len(preview.y) == PREVIEW_ROWS)
     scene = Scene(
         target=preview.target,
         y=preview.y,
@@ -135,9 +168,16 @@ def scene_of_preview(summary: Summary, fitted: Fitted, preview: Preview) -> Scen
         names=preview.names,
         X=X,
         uncertainty=lambda: summary.uncertainty,
-        held_out=preview.held_out,
+        counted=_are_counts(preview.weights, summary, fitted),
+        rows=f"{sampled}held-out rows" if preview.held_out else sampled and f"{sampled}rows",
     )
     return _weighted_rows(scene)
+
+
+def _are_counts(weights: Array | None, summary: Summary, fitted: Fitted) -> bool:
+    """Only counts make a summary's rows outnumber the table's, and alone they add up to them."""
+    counted = fitted.fingerprint.n_rows < summary.n_rows == round(fitted.fingerprint.weight)
+    return counted and weights is not None and not (weights % 1).any()
 
 
 def _name(values: Any, default: str) -> str:
@@ -167,17 +207,21 @@ def _truth(rows: Rows, classes: Sequence[Any]) -> Array:
     return codes_in(classes, piece) if classes else piece.numbers()
 
 
-def _of_arrays(kind: str, y: Any, predictions: Any, weights: Any) -> Scene:
+def _of_arrays(kind: str, y: Any, predictions: Any, weights: Any, pos_label: Any) -> Scene:
     rows, predicted, weights = _rows(y, predictions, weights)
     classes: tuple[Any, ...] = ()
     if kind == "linear":
         rows.require_flat(rows.name)
     else:
         classes = tuple(true_classes(rows))
+        if predicted.ndim == 1 and pos_label is not None:
+            own = np.arange(len(classes)) == _position(pos_label, classes)
+            predicted = np.where(own, predicted[:, None], 1 - predicted[:, None])
         predicted = np.stack([1 - predicted, predicted]) if predicted.ndim == 1 else predicted.T
         if len(predicted) != len(classes):
             raise InputError(
-                f"The scores are for {len(predicted)} classes, but y has {listing(classes)}."
+                f"The scores are for {len(predicted)} classes, but y has {listing(classes)}. "
+                "Give each class a column, or say with pos_label whose the one column is."
             )
     return Scene(_name(y, "y"), _truth(rows, classes), predicted, weights, classes)
 

@@ -12,11 +12,14 @@ from fitline.functions import sigmoid
 from fitline.inference.intervals import check_level, interval
 from fitline.linalg.arrays import Array
 from fitline.linalg.matrix import as_matrix
+from fitline.metrics.rows import check_choice
 from fitline.plot import style
 from fitline.plot.scene import Scene, scene_of
 
 # Points that have a colour or a depth each crowd a picture sooner than plain ones.
 MOST_MARKED_POINTS = 3_000
+# A name fills about this share of the axes.
+SMALLEST_NAMED_REGION = 0.01
 
 
 def fitted_line(
@@ -39,13 +42,14 @@ def fitted_line(
     >>> ax = fitted_line(LinearRegression().fit(X, y), X, y)
     """
     scene = scene_of("linear", model, X, y, sample_weight)
+    check_choice("band", band, ("confidence", "prediction", None))
     x = scene.features(1)[:, 0]
     grid = style.span(x, 100)
     line, limits = _curve(scene, grid, band, level)
     ax = style.axes_or_new(ax)
     style.cloud(ax, x, scene.y)
-    _draw_curve(ax, grid, line, limits, f"{100 * level:g}% {band} band")
-    return style.finish(ax, scene.title("Fitted line"), scene.names[0], scene.target)
+    key = _draw_curve(ax, grid, line, limits, f"{100 * level:g}% {band} band")
+    return style.finish(ax, scene.title("Fitted line"), scene.names[0], scene.target, key=key)
 
 
 def fitted_plane(
@@ -59,9 +63,9 @@ def fitted_plane(
     """
     scene = scene_of("linear", model, X, y, sample_weight)
     features = scene.features(2)
-    if ax is not None and ax.name != "3d":
-        raise InputError("A plane needs 3D axes. Make them with add_subplot(projection='3d').")
     space = style.axes_or_new(ax, projection="3d")
+    if space.name != "3d":
+        raise InputError("A plane needs 3D axes. Make them with add_subplot(projection='3d').")
     first, second, eta = _mesh(scene, 11, margin=0)
     height = eta.reshape(first.shape)
     space.plot_surface(first, second, height, color=style.GREY, alpha=0.15, shade=False)
@@ -78,9 +82,13 @@ def fitted_plane(
     space.view_init(elev=18, azim=90 * np.round((np.degrees(rise) + 65) / 90) + 40)
     space.set_box_aspect((4, 4, 3), zoom=0.9)
     space.locator_params(nbins=5)
-    space.set_zlabel(style.short(scene.target, 24), **style.literal())
-    names = (style.short(name, 24) for name in scene.names)
-    return style.finish(space, scene.title("Fitted plane"), *names)
+    # Labels of 3D axes do not make way for long numbers by themselves.
+    digits = max(len(label.get_text()) for label in space.get_zticklabels())
+    space.tick_params(labelsize=8.5)
+    space.tick_params(axis="z", pad=digits)
+    space.set_zlabel(style.short(scene.target, 24), labelpad=2 * digits, **style.literal())
+    across, along = style.short_names(scene.names, 24)
+    return style.finish(space, scene.title("Fitted plane"), across, along)
 
 
 def sigmoid_curve(
@@ -121,11 +129,11 @@ def sigmoid_curve(
     marks = style.dots(len(rows)) | {"s": 60, "linewidths": 0.8, "marker": "|"}
     ax.scatter(x[rows], scene.y[rows], color=style.BLUE, **marks)
     ax.axhline(fitted.threshold, **style.GUIDE)
-    centres, shares, _ = style.groups(x, scene.y, scene.weights, 10)
+    centres, shares, _ = scene.groups(x, scene.y, most=10)
     observed = ax.scatter(centres, shares, s=22, color=style.BLUE, zorder=3), "observed share"
-    _draw_curve(ax, grid, sigmoid(scores), limits, f"{100 * level:g}% confidence band", observed)
-    outcome = f"P({style.short(scene.target, 22)} = {style.short(scene.classes[1], 16)})"
-    return style.finish(ax, scene.title("Fitted probability"), name, outcome)
+    key = _draw_curve(ax, grid, sigmoid(scores), limits, f"{100 * level:g}% confidence band")
+    outcome = f"P({style.short(scene.target, 18)} = {style.short(scene.classes[1], 14)})"
+    return style.finish(ax, scene.title("Fitted probability"), name, outcome, key=[*key, observed])
 
 
 def decision_regions(
@@ -148,11 +156,24 @@ def decision_regions(
     rows = style.sample(len(features), MOST_MARKED_POINTS)
     dots = style.dots(len(rows)) | {"alpha": 0.85}
     ax.scatter(*features[rows].T, color=colours[scene.y[rows]], **dots)
-    if len(scene.classes) <= 12:
-        labels = (style.short(label, 20) for label in scene.classes)
+    labels = style.short_names(scene.classes, 20)
+    if len(labels) <= len(style.PALETTE):
         style.legend(ax, list(zip(map(_swatch, colours), labels, strict=True)))
+    else:
+        _name_regions(ax, first, second, decisions, labels)
     title = scene.title(f"Decision regions of {style.short(scene.target, 20)}")
     return style.finish(ax, title, scene.names[0], scene.names[1], grid=None)
+
+
+def _name_regions(ax: Axes, x: Array, y: Array, decisions: Array, labels: list[str]) -> None:
+    """Write each large region's class at its centre, which lies within it since it is convex."""
+    halo = {"facecolor": "white", "alpha": 0.6, "edgecolor": "none", "pad": 1}
+    text = style.literal()
+    text.update(ha="center", va="center", fontsize=8, bbox=halo)
+    shares = np.bincount(decisions.ravel()) / decisions.size
+    for code in np.flatnonzero(shares >= SMALLEST_NAMED_REGION):
+        inside = decisions == code
+        ax.text(x[inside].mean(), y[inside].mean(), labels[code], **text)
 
 
 def _swatch(colour: Any) -> Line2D:
@@ -176,13 +197,9 @@ def _curve(scene: Scene, grid: Array, band: str | None, level: float) -> tuple[A
     return eta, interval(uncertainty, points, eta, band, level)
 
 
-def _draw_curve(
-    ax: Axes, grid: Array, curve: Array, limits: Array | None, band: str, *others: tuple[Any, str]
-) -> None:
-    (line,) = ax.plot(grid, curve, color=style.RED, linewidth=2)
-    entries: list[tuple[Any, str]] = [(line, "fit"), *others]
-    if limits is not None:
-        shade = ax.fill_between(grid, *limits.T, color=style.RED, alpha=0.15, linewidth=0)
-        entries.insert(1, (shade, band))
-    corner = "upper left" if curve[-1] >= curve[0] else "upper right"
-    style.legend(ax, entries, loc=corner, bbox_to_anchor=(0, 0, 1, 0.93 if others else 1))
+def _draw_curve(ax: Axes, x: Array, y: Array, limits: Array | None, band: str) -> style.Entries:
+    (line,) = ax.plot(x, y, color=style.RED, linewidth=2)
+    if limits is None:
+        return [(line, "fit")]
+    shade = ax.fill_between(x, *limits.T, color=style.RED, alpha=0.15, linewidth=0)
+    return [(line, "fit"), (shade, band)]

@@ -3,8 +3,10 @@
 Everything is set on the artists themselves, so matplotlib's global settings stay the user's.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from typing import Any, TypeAlias
 
 import matplotlib as mpl
 import numpy as np
@@ -12,8 +14,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.font_manager import fontManager
 
+from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 from fitline.text import printable, width
+
+Entries: TypeAlias = Sequence[tuple[Any, str]]  # of a legend: an artist, and its label
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31")
@@ -59,20 +64,44 @@ def short(name: object, most: int = 36) -> str:
     return f"{whole[: kept - kept // 2]}…{whole[-(kept // 2) :]}"
 
 
+def short_names(names: Iterable[object], most: int) -> list[str]:
+    """Return `short` of each name. Those that it would make alike keep the part that differs."""
+    wholes = list(map(str, names))
+    alike = defaultdict(set)
+    for whole in wholes:
+        alike[short(whole, most)].add(whole)
+
+    def telling(whole: str) -> str:
+        if len(twins := alike[short(whole, most)]) == 1:
+            return short(whole, most)
+        shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*twins, strict=False))
+        start = max(3, len(list(shared)) - 3)
+        return short(f"{whole[:3]}…{whole[start:]}", most)
+
+    return list(map(telling, wholes))
+
+
 def axes_or_new(ax: Axes | None, **options: Any) -> Any:
-    if ax is not None:
+    if isinstance(ax, Axes):
         return ax
+    if ax is not None:
+        raise InputError(f"ax must be one matplotlib axes, not {type(ax).__name__}.")
     from matplotlib import pyplot  # so that notebooks and pyplot.show() find the figure
 
     return pyplot.figure(figsize=SIZE, layout="constrained").add_subplot(**options)
 
 
-def finish(ax: Axes, title: str, x: str, y: str, grid: Any = "both") -> Axes:
-    """Name the picture and its axes, and quieten the frame."""
+def finish(ax: Axes, title: str, x: str, y: str, grid: Any = "both", key: Entries = ()) -> Axes:
+    """Name the picture and its axes, and quieten the frame.
+
+    `key` is a legend in one line above the frame, where it hides no outlier.
+    """
     text = literal()
-    ax.set_title(short(title, 58), loc="left", fontsize=11, **text)
-    ax.set_xlabel(short(x, 60), **text)
-    ax.set_ylabel(short(y, 44), **text)
+    tight = {"borderaxespad": 0.1, "columnspacing": 1.2, "handlelength": 1.5, "handletextpad": 0.5}
+    legend(ax, key, loc="lower left", bbox_to_anchor=(0, 1), ncols=len(key), **tight)
+    ax.set_title(short(title, 48), loc="left", fontsize=11, pad=20 if key else 6, **text)
+    ax.set_xlabel(short(x, 52), **text)
+    ax.set_ylabel(short(y, 38), **text)
     if ax.name != "3d":
         ax.spines[["top", "right"]].set_visible(False)
         ax.set_axisbelow(True)
@@ -81,8 +110,7 @@ def finish(ax: Axes, title: str, x: str, y: str, grid: Any = "both") -> Axes:
     return ax
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **options: Any) -> None:
-    """Add a legend of (artist, label) pairs."""
+def legend(ax: Axes, entries: Entries, **options: Any) -> None:
     if not entries:
         return
     handles = [handle for handle, _ in entries]
@@ -96,10 +124,12 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **options: Any) -> None
 def colours(count: int) -> list[Any]:
     if count <= len(PALETTE):
         return list(PALETTE[:count])
+    if count <= 20:  # the strong shades first, and then their pale partners
+        return list(mpl.colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count]))
     return list(mpl.colormaps["turbo"](np.linspace(0.05, 0.95, count)))
 
 
-def sample(n_rows: int, most: int = MOST_POINTS) -> Array:
+def sample(n_rows: int, most: int) -> Array:
     """Return the rows to draw, in a seeded random order so that no class covers another."""
     return np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False)
 
@@ -117,6 +147,8 @@ def dots(count: int) -> dict[str, Any]:
 
 def cloud(ax: Axes, x: Array, y: Array) -> None:
     """Draw points, or for very many their density, in which a lone outlier still shows."""
+    if ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", nbins=6)  # or prices of six digits would run together
     if len(x) <= MOST_POINTS:
         ax.scatter(x, y, color=BLUE, **dots(len(x)))
         return
@@ -129,17 +161,3 @@ def span(values: Array, count: int, margin: float = 0.0) -> Array:
     low, high = float(values.min()), float(values.max())
     extra = margin * (high - low) if high > low else 0.05 * abs(high) or 0.5
     return np.linspace(low - extra, high + extra, count)
-
-
-def groups(x: Array, y: Array, weights: Array | None, most: int) -> tuple[Array, Array, Array]:
-    """Return the mean x, the mean y and the effective size of groups of rows with similar x.
-
-    Groups are about equally large, with ten rows or more; equal values of x stay together.
-    """
-    count = max(2, min(most, len(x) // 10))
-    edges = np.unique(np.quantile(x, np.linspace(0, 1, count + 1)[1:-1]))
-    group = np.searchsorted(edges, x)
-    weights = np.ones(len(x)) if weights is None else weights
-    totals = np.array([np.bincount(group, weights * term) for term in (1.0, x, y, weights)])
-    total, x_sum, y_sum, squares = totals[:, totals[0] > 0]
-    return x_sum / total, y_sum / total, total**2 / squares

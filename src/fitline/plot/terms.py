@@ -6,11 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from fitline.errors import InputError
-from fitline.inference.display import marks
+from fitline.inference.display import marks, number
 from fitline.inference.summary import Summary, Term
+from fitline.metrics.rows import check_whole
 from fitline.plot import style
 from fitline.plot.scene import fitted_of, is_table_model
 from fitline.text import width
+
+# A point within this share of the axis from zero seems to lie on it, so its value is written out.
+NEAR_ZERO = 0.02
 
 
 def coefficients(
@@ -32,8 +36,7 @@ def coefficients(
     >>> ax = coefficients(LinearRegression().fit(X, y), X, y)
     """
     summary = _summary(model, X, y, sample_weight)
-    if not isinstance(most, (int, np.integer)) or most < 1:
-        raise InputError(f"most must be a whole number, 1 or more, not {most!r}.")
+    check_whole("most", most, 1)
     if not (terms := drawable_terms(summary)):
         raise InputError("The model has no estimated coefficient besides the intercept.")
     sizes = [abs(term.coef if term.se is None else term.statistic or 0) for term in terms]
@@ -43,7 +46,8 @@ def coefficients(
     ax.axvline(0, **style.GUIDE)
     _draw_terms(ax, shown, summary.classes or ())
     size = 10 if len(shown) <= 12 else 8
-    ax.set_yticks(range(len(shown)), list(map(_label, shown)), fontsize=size, **style.literal())
+    ax.set_yticks(range(len(shown)), _labels(shown), fontsize=size, **style.literal())
+    _write_small_values(ax, shown)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=6)
     tested = any(term.se is not None for term in shown)
@@ -87,8 +91,20 @@ def _draw_terms(ax: Axes, terms: list[Term], classes: tuple[Any, ...]) -> None:
         ax.plot(term.coef, row, "o", color=colour, markerfacecolor=fill, markersize=5.5)
 
 
-def _label(term: Term) -> str:
-    if term.label is None:
-        return style.short(term.name, 28)
-    name = style.short(term.name, 18)
-    return f"{name} · {style.short(term.label, 30 - width(name))}"
+def _write_small_values(ax: Axes, terms: list[Term]) -> None:
+    """A column in small units has a small coefficient, even if it is the one that matters most."""
+    low, high = ax.get_xlim()
+    side = 1 if high >= -low else -1  # of zero, with more room
+    look: dict[str, Any] = {"ha": "left" if side > 0 else "right", "va": "center", "fontsize": 8}
+    for row, term in enumerate(terms):
+        values = [term.coef, term.ci_low or 0, term.ci_high or 0]
+        if max(map(abs, values)) < NEAR_ZERO * (high - low):
+            ax.text(2 * side * NEAR_ZERO * (high - low), row, number(term.coef), **look)
+
+
+def _labels(terms: list[Term]) -> list[str]:
+    if terms[0].label is None:
+        return style.short_names((term.name for term in terms), 28)
+    names = style.short_names((term.name for term in terms), 18)
+    classes = style.short_names((term.label for term in terms), 30 - max(map(width, names)))
+    return [f"{name} · {label}" for name, label in zip(names, classes, strict=True)]

@@ -65,7 +65,7 @@ def penalty_path(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> from fitline import LassoCV
     >>> X = np.random.default_rng(0).normal(size=(40, 3))
     >>> penalty_path(LassoCV().fit(X, X @ [2, 0, -1])).get_ylabel()
-    'coefficient'
+    'coefficient, mean of 5 folds'
     """
     return draw_path(_tuning(model), column_names(model), _classes(model), ax)
 
@@ -78,17 +78,22 @@ def draw_path(tuning: Tuning, names: Any, classes: Any, ax: Axes | None = None) 
     ax = style.axes_or_new(ax)
     if len(others := largest[len(style.PALETTE) :]):
         ax.plot(tuning.grid, paths[:, others], color="#c4c4c4", linewidth=0.6)
-    entries = []
-    for index, colour in zip(largest, style.PALETTE, strict=False):
-        score, column = divmod(index, n_columns)
-        owner = (
-            f" · {style.short(classes[score] if classes else score, 10)}" if n_scores > 1 else ""
-        )
-        (line,) = ax.plot(tuning.grid, paths[:, index], color=colour)
-        entries.append((line, style.short(names[column], 18) + owner))
+    named = largest[: len(style.PALETTE)]
+    scores, columns = np.divmod(named, n_columns)
+    labels = style.short_names((names[column] for column in columns), 18 if n_scores == 1 else 14)
+    if n_scores > 1:
+        owners = style.short_names(classes or range(n_scores), 10)
+        labels = [f"{label} · {owners[k]}" for label, k in zip(labels, scores, strict=True)]
+    entries = [
+        (ax.plot(tuning.grid, paths[:, index], color=colour)[0], label)
+        for index, label, colour in zip(named, labels, style.PALETTE, strict=False)
+    ]
     entries.append(_mark_choice(ax, tuning))
     style.legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.2)
-    return style.finish(ax, "Penalty path", _penalty_label(tuning), "coefficient")
+    # Each fold has its own path, so at the chosen penalty these are not the final coefficients.
+    folds = tuning.losses.shape[1]
+    measure = f"coefficient, mean of {folds:,} folds" if folds > 1 else "coefficient"
+    return style.finish(ax, "Penalty path", _penalty_label(tuning), measure)
 
 
 def validation_curve(model: Any, *, ax: Axes | None = None) -> Axes:
