@@ -1,5 +1,6 @@
 """The three losses. Each knows the scores `eta`, of shape (K, n), and the target; nothing of X."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -10,6 +11,10 @@ from fitline.linalg.arrays import Array, namespace
 LARGEST_EXPONENT = 700.0
 # Rows whose losses share one logarithm.
 FACTORS = 32
+
+
+def _weighted_sum(values: Array, weights: Array | None) -> Any:
+    return values.sum() if weights is None else values.dot(weights)
 
 
 class Loss(ABC):
@@ -23,7 +28,7 @@ class Loss(ABC):
     def total(self, eta: Array, y: Array, weights: Array | None) -> tuple[Any, Array]:
         """Return the weighted sum of the rows' losses, and their unweighted derivatives."""
         losses, derivatives = self.evaluate(eta, y)
-        return (losses.sum() if weights is None else losses @ weights), derivatives
+        return _weighted_sum(losses, weights), derivatives
 
     @abstractmethod
     def curvature(self, eta: Array) -> Array:
@@ -48,33 +53,46 @@ class SquaredLoss(Loss):
         return namespace(eta).ones((1, eta.shape[1]))
 
 
+def _clipped(z: Array) -> tuple[Array, Array]:
+    """Return log(1 + exp(z)) and the odds exp(z), for a z of any size."""
+    xp = namespace(z)
+    odds = xp.exp(xp.minimum(z, LARGEST_EXPONENT))
+    return xp.maximum(xp.log1p(odds), z), odds
+
+
+def wrong_side(z: Array, weights: Array | None) -> tuple[Any, Array, Array]:
+    """From each row's log odds z of being wrong, return the weighted sum of log(1 + exp(z)), each
+    probability of being wrong, and each 1 + exp(z): one over the probability of being right.
+
+    The odds of being wrong keep their digits long after 1 - p has rounded to zero.
+    """
+    xp, whole = namespace(z), len(z) - len(z) % FACTORS
+    odds = xp.exp(z)
+    factors = 1.0 + odds
+    if weights is None and whole >= 64 * FACTORS:  # the logarithm is the dearest step, so share it
+        products = factors[:whole].reshape(FACTORS, -1).prod(axis=0)
+        total = xp.log(xp.concatenate([products, factors[whole:]])).sum()
+    else:
+        total = _weighted_sum(xp.log1p(odds), weights)
+    if not total < math.inf:  # some rows are too far on the wrong side
+        losses, odds = _clipped(z)
+        total, factors = _weighted_sum(losses, weights), 1.0 + odds
+    odds /= factors
+    return total, odds, factors
+
+
 class BinaryLoss(Loss):
     """Cross-entropy of a 0/1 target: log(1 + exp(z)), where z is the log odds of being wrong."""
 
     def evaluate(self, eta: Array, y: Array) -> tuple[Array, Array]:
-        xp = namespace(eta)
         sign = 1.0 - 2.0 * y
-        z = sign * eta[0]
-        # The odds of being wrong keep their digits long after 1 - p has rounded to zero.
-        odds = xp.exp(xp.minimum(z, LARGEST_EXPONENT))
-        sign *= odds
-        sign /= 1 + odds
-        return xp.maximum(xp.log1p(odds), z), sign[None]
+        losses, odds = _clipped(sign * eta[0])
+        return losses, (sign * odds / (1 + odds))[None]
 
     def total(self, eta: Array, y: Array, weights: Array | None) -> tuple[Any, Array]:
-        """The logarithm is the dearest step, so take one of the product of many rows' 1 + odds."""
-        xp, whole = namespace(eta), len(y) - len(y) % FACTORS
-        if weights is not None or whole < 32 * FACTORS:
-            return super().total(eta, y, weights)
         sign = 1.0 - 2.0 * y
-        odds = xp.exp(sign * eta[0])
-        factors = 1 + odds
-        products = factors[:whole].reshape(FACTORS, -1).prod(axis=0)
-        total = xp.log(xp.concatenate([products, factors[whole:]])).sum()
-        if not total < float("inf"):  # some rows are too far on the wrong side
-            return super().total(eta, y, weights)
-        sign *= odds
-        sign /= factors
+        total, wrong, _ = wrong_side(sign * eta[0], weights)
+        sign *= wrong
         return total, sign[None]
 
     def curvature(self, eta: Array) -> Array:

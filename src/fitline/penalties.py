@@ -26,7 +26,7 @@ class Penalty(NamedTuple):
 
     @property
     def smooth(self) -> bool:
-        return not (self.positive or self.l1.any())
+        return not (self.positive or np.count_nonzero(self.l1))
 
     def times(self, strength: float) -> Penalty:
         return Penalty(self.l1 * strength, self.l2 * strength, self.positive)
@@ -39,7 +39,7 @@ class Penalty(NamedTuple):
         return self.l1_value(w) + float(np.vdot(w * self.l2, w)) / 2
 
     def l1_value(self, w: Array) -> float:
-        return float((np.abs(w) @ self.l1).sum())
+        return sum(abs(w).dot(self.l1).tolist())
 
     def lowest(self) -> Array:
         """Return each coefficient's lower bound."""
@@ -53,7 +53,7 @@ class Penalty(NamedTuple):
 
     def violation(self, w: Array, gradient: Array) -> Array:
         """Return the smallest subgradient, given the smooth part's gradient: 0 at the optimum."""
-        at_zero = gradient - np.clip(gradient, -self.l1, self.l1)
+        at_zero = gradient - np.minimum(np.maximum(gradient, -self.l1), self.l1)
         if self.positive:
             at_zero[:, 1:] = np.minimum(at_zero[:, 1:], 0.0)
         return np.where(w == 0, at_zero, gradient + np.sign(w) * self.l1)

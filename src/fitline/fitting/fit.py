@@ -11,6 +11,8 @@ from fitline.fitting.linear import LinearProblem
 from fitline.fitting.logistic import LogisticProblem
 from fitline.fitting.problem import Problem
 from fitline.fitting.settings import Settings
+from fitline.fitting.textbook import LARGEST_TEXTBOOK, WIDEST_TEXTBOOK, textbook_fit
+from fitline.sources.block import Block
 from fitline.sources.source import Source
 from fitline.sources.threads import one_blas_thread
 
@@ -43,6 +45,16 @@ def check_classes(problem: Problem) -> None:
         )
 
 
+def _textbook_rows(source: Source, settings: Settings, n_classes: int) -> Block | None:
+    """Return the rows, if they and the settings are the kind that `textbook_fit` takes."""
+    n, p = source.n_rows, source.n_columns
+    if source.sparse or not (source.small and source.cheap_passes and settings.usual):
+        return None
+    block = source.gather()
+    plain = block.weights is None and block.offset is None and block.y.size == n and n_classes <= 2
+    return block if plain and 0 < p < min(n, WIDEST_TEXTBOOK, LARGEST_TEXTBOOK / n) else None
+
+
 def fit_source(source: Source, settings: Settings, n_classes: int = 0) -> Fitted:
     """Fit a model. Nothing is printed or warned: `findings.warn_about` reads the result."""
     if settings.cv is not None:
@@ -50,6 +62,9 @@ def fit_source(source: Source, settings: Settings, n_classes: int = 0) -> Fitted
 
         return Validation(source, settings, n_classes, spread_folds(source, settings.cv)).best_fit()
     with working_on(source, n_classes):
+        block = _textbook_rows(source, settings, n_classes)
+        if block is not None and (fitted := textbook_fit(block, settings)):
+            return fitted
         problem = pose(source, settings, n_classes)
         check_classes(problem)
         penalty = problem.penalty(settings.alpha if settings.kind == "linear" else settings.C)

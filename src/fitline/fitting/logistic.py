@@ -77,10 +77,9 @@ class LogisticProblem(Problem):
                 f"firth=True needs two classes and fewer than {WIDEST:,} columns. "
                 "A finite C also keeps every coefficient finite."
             )
-        full = (self.checkable and not settings.penalised) or (
-            settings.smooth and p < WIDEST_PRECONDITIONER and not (self.tiny or source.sparse)
-        )
         pilot = None if settings.firth else draw_pilot(self.source, loss, totals)
+        steers = (settings.smooth or pilot is not None) and not (self.tiny or source.sparse)
+        full = (self.checkable and not settings.penalised) or (steers and p < WIDEST_PRECONDITIONER)
         with nullcontext() if pilot is None else rows_named_as_in(self.source):
             self.rows = Rows.of(self.source, pilot, loss, totals, settings.fit_intercept, full)
         if pilot is not None and self._pilot_misses_a_column():

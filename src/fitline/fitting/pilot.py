@@ -24,8 +24,9 @@ from fitline.solvers.quasi_newton import quasi_newton
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
-from fitline.statistics.factor import WIDEST, Factor, quick_moments, whiten
+from fitline.statistics.factor import WIDEST, Factor, whiten
 from fitline.statistics.moments import Moments, Totals
+from fitline.statistics.rough import quick_moments
 from fitline.statistics.sample import sample
 
 # Below this many rows a fit is taken to rounding, and from the next to a share of a standard error.
@@ -126,13 +127,19 @@ class Rows(NamedTuple):
         """Return the curvature where all rows have the same probabilities. It needs no pass."""
         if self.moments.spread.ndim == 1:
             return objective.rough_curvature(point)
+        if (H := self.null_hessian(objective)) is not None:
+            return DenseCurvature(H, faithful=False)
         shares = self.totals.class_weights / self.totals.weight
-        if not self.loss.coupled:
-            return DenseCurvature(self.gram(objective, shares.prod()), faithful=False)
         classes = np.diag(shares) - np.outer(shares, shares)
         return KroneckerCurvature(
             classes, standardised_gram(self.moments, objective.scaling), objective.ridge
         )
+
+    def null_hessian(self, objective: Objective) -> Array | None:
+        """Return that curvature as a matrix, for two classes whose moments hold it."""
+        if self.loss.coupled or self.moments.spread.ndim == 1:
+            return None
+        return self.gram(objective, (self.totals.class_weights / self.totals.weight).prod())
 
     def gram(self, objective: Objective, curvature: float) -> Array:
         """Return the Hessian of one score, if every row had this curvature."""
@@ -150,15 +157,15 @@ class Lead(NamedTuple):
 
 
 def approach(rows: Rows, guide: Objective) -> Array:
-    """Return the guide's optimum to a third of a standard error, which is all that it can tell."""
-    point = first_point(guide, rows.null_theta())
+    """Return the guide's optimum to a tenth of a standard error, which is all that it can tell."""
+    point, n, errors = first_point(guide, rows.null_theta()), rows.moments.n_rows, 0.1
     if guide.penalty.smooth:
         steps = quasi_newton(guide, point, rows.null_curvature(guide, point), hasty=True)
-    else:
-        steps = proximal_newton(guide, point, frugal=True)
+    else:  # these steps are dearer and need prove nothing, so each coefficient may err by as much
+        steps = proximal_newton(guide, point, frugal=True, first_hessian=rows.null_hessian(guide))
+        errors *= point.theta.size**0.5
     # Only separable rows have a summed loss below log 2, and they have no optimum to approach.
-    n = rows.moments.n_rows
-    return minimize(steps, guide, StopRules(1e-4, 200, 0.3 / n, gap=0.3**2 / 2 / n / 10)).theta
+    return minimize(steps, guide, StopRules(1e-4, 200, 0.3 / n, gap=errors**2 / 2 / n)).theta
 
 
 def settle(rows: Rows, guide: Objective) -> Lead:
@@ -196,7 +203,7 @@ def _accuracy(totals: Totals, n_coefficients: int, settings: Settings) -> StopRu
     if totals.n_rows < SMALL_ROWS and n_coefficients <= WIDEST:
         return stop_rules(settings, tol=1e-10)
     if totals.n_rows < LARGE_ROWS:
-        return stop_rules(settings, tol=5e-7)
+        return stop_rules(settings, tol=3e-7)
     # A loss `gap` above its minimum is sqrt(2 n gap) standard errors from it. With many
     # coefficients that distance is shared among them.
     distance = STANDARD_ERRORS * float(np.clip(n_coefficients**0.5 / 10, 1, 10))

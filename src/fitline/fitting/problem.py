@@ -79,22 +79,7 @@ class Problem(ABC):
     def record(
         self, w: Array, history: History, loss: float, size: float, **findings: Any
     ) -> Fitted:
-        """Return the fit whose mean loss, without the penalty, is `loss`."""
-        # Rounding moves a score by a share of its largest term, and so the loss by this much.
-        slack = PREDICTABLE * loss + size * (
-            1e-10 * size + 100 * EPS * max(map(abs, w[:, 0].tolist()))
-        )
-        settings = self.settings
-        return Fitted(
-            settings.kind,
-            w[:, 1:].copy(),
-            w[:, 0].copy(),
-            bool(settings.fit_intercept),
-            history,
-            Fingerprint(self.n_rows, self.weight, loss, slack),
-            threshold=float(settings.threshold),
-            **findings,
-        )
+        return record(self.settings, self.n_rows, self.weight, w, history, loss, size, **findings)
 
     def record_solution(self, objective: Objective, solution: Solution, **findings: Any) -> Fitted:
         theta, history = solution
@@ -102,6 +87,31 @@ class Problem(ABC):
         return self.record(
             objective.scaling.to_raw(theta), history, loss, objective.size, **findings
         )
+
+
+def record(
+    settings: Settings,
+    n_rows: int,
+    weight: float,
+    w: Array,
+    history: History,
+    loss: float,
+    size: float,
+    **findings: Any,
+) -> Fitted:
+    """Return the fit whose mean loss, without the penalty, is `loss`. `size` is that of a score."""
+    # Rounding moves a score by a share of its largest term, and so the loss by this much.
+    slack = PREDICTABLE * loss + size * (1e-10 * size + 100 * EPS * max(map(abs, w[:, 0].tolist())))
+    return Fitted(
+        settings.kind,
+        w[:, 1:].copy(),
+        w[:, 0].copy(),
+        bool(settings.fit_intercept),
+        history,
+        Fingerprint(n_rows, weight, loss, slack),
+        threshold=float(settings.threshold),
+        **findings,
+    )
 
 
 def method_of(penalty: Penalty | None) -> str:

@@ -65,6 +65,14 @@ class Settings:
         """Whether the objective has a gradient everywhere: no L1 term and no bounds."""
         return not (self.positive or (self.penalised and self.l1_ratio))
 
+    @property
+    def usual(self) -> bool:
+        """Whether this asks for the plain fit with an intercept, and leaves the method open."""
+        plain = self.class_weight is None and not (self.penalised or self.positive or self.firth)
+        free = self.tol is None and self.max_iter is None and self.loss_threshold is None
+        fresh = self.coef_init is None and self.intercept_init is None
+        return plain and free and fresh and self.solver == "auto" and self.fit_intercept
+
     def _kind_conflict(self) -> str | None:
         if self.kind == "linear":
             if self.C < math.inf:

@@ -19,6 +19,8 @@ from fitline.linalg.arrays import Array, namespace, on_gpu, scratch, to_host
 # costs more than many fits would save.
 WIDEST_NARROW = 48
 FEWEST_NARROW_ROWS = 2_000_000
+# Picking out columns is faster than reading them all, if it takes fewer than one in this many.
+FEW_COLUMNS = 20
 
 
 class Matrix(ABC):
@@ -88,6 +90,17 @@ class Matrix(ABC):
         """Return the chosen rows. A slice of a dense matrix copies nothing."""
         return type(self)(self.data[index])
 
+    def times_sparse(self, coef: Array) -> Array:
+        """Return `times`, but maybe without reading the columns whose coefficients are zero."""
+        return self.times(coef)
+
+    def column_sums(self, weights: Array, shift: Array) -> tuple[Array, Array]:
+        """Return each column's weighted sums of x - shift and of its square."""
+        X, rest = self.centred(shift) if shift.any() else (self, shift)
+        total = weights.sum()
+        sums = X.sums(weights[None])[0] - total * rest
+        return sums, X.squares(weights[None])[0] - rest * (2 * sums + total * rest)
+
     def affine(self, coef: Array, shift: Array) -> Array:
         """Return coef @ [1, X - shift]', of shape (K, n)."""
         X, rest = self.centred(shift)
@@ -112,8 +125,21 @@ class Dense(Matrix):
     def times(self, coef: Array) -> Array:
         return namespace(self.data).asarray(coef) @ self.dense().T
 
+    def times_sparse(self, coef: Array) -> Array:
+        if self.shape[1] < 1000 or np.count_nonzero(coef) * FEW_COLUMNS > self.shape[1]:
+            return self.times(coef)
+        xp, used = namespace(self.data), np.flatnonzero(coef.any(axis=0))
+        return xp.asarray(coef[:, used]) @ self.data.T[xp.asarray(used)]
+
     def sums(self, weights: Array) -> Array:
         return weights @ self.dense()
+
+    def column_sums(self, weights: Array, shift: Array) -> tuple[Array, Array]:
+        xp, X = namespace(self.data), self.data
+        order = "F" if abs(X.strides[0]) < abs(X.strides[1]) else "C"
+        Z = (xp.empty if on_gpu(X) else scratch)(self.shape, float, order=order)
+        sums = weights @ xp.subtract(X, xp.asarray(shift), out=Z)
+        return sums, weights @ xp.square(Z, out=Z)
 
     def squares(self, weights: Array) -> Array:
         return weights @ self.dense() ** 2

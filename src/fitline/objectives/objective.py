@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, submatrix
 from fitline.losses import Loss
 from fitline.objectives.curvature import Curvature, DenseCurvature
 from fitline.objectives.scaling import Scaling, standardised_gram
@@ -39,6 +39,7 @@ class Objective(ABC):
         self.shape = (loss.n_scores, len(unit))
         # A held coefficient has no gradient. Unit curvature keeps the Hessian invertible.
         self.ridge = self.penalty.l2 + (unit == 0)
+        self.ridged = np.count_nonzero(self.ridge) > 0
         self.stand_in: Objective | None = None
 
     @property
@@ -70,7 +71,8 @@ class Objective(ABC):
     def _regular(self, H: Array, columns: Array | None) -> Array:
         ridge = self.ridge if columns is None else self.ridge[columns]
         if not self.loss.coupled:
-            H.flat[:: len(H) + 1] += ridge
+            if self.ridged:
+                H.flat[:: len(H) + 1] += ridge
             return H
         K, side = self.shape[0], len(ridge)
         H.flat[:: len(H) + 1] += np.tile(ridge, K)
@@ -128,4 +130,4 @@ class Quadratic(Objective):
         return max(loss, 0.0), gradient, self.gram.copy() if hessian else None
 
     def loss_hessian(self, theta: Array, columns: Array | None) -> Array:
-        return self.gram.copy() if columns is None else self.gram[columns][:, columns]
+        return self.gram.copy() if columns is None else submatrix(self.gram, columns).copy()

@@ -51,7 +51,7 @@ class Model(NamedTuple):
 def linear(w: Array, X: Matrix, rest: Array) -> Array:
     """Return w @ [1, X - rest]'."""
     slopes = w[:, 1:]
-    eta = X.times(slopes)
+    eta = X.times_sparse(slopes)
     eta += namespace(eta).asarray(w[:, :1] - slopes @ rest[:, None])
     return eta
 

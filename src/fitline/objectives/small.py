@@ -2,32 +2,32 @@
 
 from functools import cached_property
 
-import numpy as np
-
-from fitline.linalg.arrays import EPS, Array
+from fitline.linalg.arrays import Array
 from fitline.linalg.matrix import Dense
+from fitline.losses import wrong_side
 from fitline.objectives.rows import RowObjective
-from fitline.sources.block import Block
 
 
 class SmallBinaryObjective(RowObjective):
-    """Keeps the standardised columns Z, so that an evaluation is just the textbook's formulas."""
+    """Keeps the standardised columns, so that an evaluation is just the textbook's formulas.
+
+    Rows of the second class are negated. theta @ Z is then each row's log odds of being wrong.
+    """
 
     @cached_property
-    def prepared(self) -> tuple[Block, Array, Array]:
-        """The rows, Z of shape (1 + p, n), and Z with each row's share of the weight."""
+    def prepared(self) -> tuple[Array, Array, Array | None, Array | None]:
+        """Z of shape (1 + p, n), Z' times each row's share of the weight, the offset, the weights."""
         block = self.source.gather()
+        sign = 1.0 - 2.0 * block.y
         Z = Dense(block.X.dense()).bordered(None, self.scaling.center, None).T
-        Z *= self.scaling.unit[:, None]
+        Z *= self.scaling.unit[:, None] * sign
         share = (1.0 if block.weights is None else block.weights) / self.weight
-        return block._replace(y=block.y.astype(float)), Z, Z * share
+        offset = None if block.offset is None else sign * block.offset
+        return Z, (Z * share).T, offset, block.weights
 
     def mean_loss(self, theta: Array, hessian: bool) -> tuple[float, Array, Array | None]:
-        block, Z, weighted = self.prepared
-        eta = np.dot(theta, Z) if block.offset is None else np.dot(theta, Z) + block.offset
-        loss, residuals = self.loss.total(eta, block.y, block.weights)
-        H = None
-        if hessian:  # p (1 - p) from the residuals, which saves a second exp
-            wrong = np.abs(residuals)
-            H = np.dot(weighted * (wrong * (1 + EPS - wrong)), Z.T)
-        return float(loss) / self.weight, np.dot(residuals, weighted.T), H
+        Z, weighted, offset, weights = self.prepared
+        z = theta.dot(Z) if offset is None else theta.dot(Z) + offset
+        loss, wrong, over_right = wrong_side(z[0], weights)
+        H = (Z * (wrong / over_right)).dot(weighted) if hessian else None
+        return float(loss) / self.weight, wrong.dot(weighted)[None], H

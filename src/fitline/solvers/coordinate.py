@@ -8,10 +8,12 @@ import itertools
 
 import numpy as np
 
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, largest, submatrix
+from fitline.losses import SquaredLoss
 from fitline.objectives.objective import Objective, Point
 from fitline.objectives.rows import RowObjective
-from fitline.solvers.driver import UNKNOWN, Outlook, Steps, descent
+from fitline.solvers.driver import UNKNOWN, Outlook, Steps, descent, share_left
+from fitline.solvers.hessians import Hessians
 from fitline.solvers.lasso import descend_on_gram
 from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import is_flat
@@ -25,58 +27,45 @@ NEAR_MISS = 0.05
 SETTLED = 1e-14
 # Sparse columns are cheaper to sweep than their Gram is to make, past about this many.
 WIDEST_SPARSE_GRAM = 300
+# Far from the optimum no Hessian gains much, so a frugal run does not judge it by this many steps.
+FIRST_STEPS = 3
+# The most that a step of least squares leaves of its error, in double and in single precision.
+LEFT_BY_GRAM, LEFT_BY_ROUGH_GRAM = 1e-4, 1e-2
+
+
+def _excess(objective: Objective, point: Point) -> Array:
+    """Return by how much each gradient outweighs its penalty, so that a zero would want to move."""
+    penalty = objective.penalty
+    pull = -point.gradient if penalty.positive else np.abs(point.gradient)
+    return np.where(objective.scaling.unit == 0, -np.inf, pull - penalty.l1)
 
 
 def working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
     """Return the mask of the coefficients that may move, and whether it has all that want to."""
     penalty = objective.penalty
+    if point.theta.size <= SMALLEST_WORKING_SET:
+        return np.ones(point.theta.shape, bool), True
     chosen = (point.theta != 0) | penalty.unkinked()
     room = max(
         SMALLEST_WORKING_SET, min(chosen.size // 50, 3 * SMALLEST_WORKING_SET), int(chosen.sum())
     )
-    # Positive where the gradient outweighs the penalty. Near misses join too, if there is room.
-    pull = -point.gradient if penalty.positive else np.abs(point.gradient)
-    excess = np.where(chosen | (objective.scaling.unit == 0), -np.inf, pull - penalty.l1).ravel()
-    if excess.size <= room:
+    if chosen.size <= room:
         return chosen | (objective.scaling.unit > 0), True
-    best = np.argpartition(-excess, room)
+    excess = np.where(chosen, -np.inf, _excess(objective, point)).ravel()
+    best = np.argpartition(-excess, room)  # near misses join too, if there is room
     near = excess[best[:room]] > -NEAR_MISS * penalty.l1[best[:room] % len(penalty.l1)]
     chosen.flat[best[:room][near]] = True
     return chosen, bool(excess[best[room]] <= 0)
 
 
-class Hessians:
-    """An objective's Hessian on chosen columns, kept for as long as it covers those asked for."""
-
-    def __init__(self, objective: Objective) -> None:
-        self.objective = objective
-        self.kept: tuple[Array, Array] | None = None
-
-    def on(self, theta: Array, columns: Array) -> Array:
-        K, side = self.objective.shape
-        if self.kept is None or not np.isin(columns, self.kept[0]).all():
-            # If most of a modest Hessian is wanted, the rest may be soon.
-            wider = np.arange(side) if K * side <= min(3 * K * len(columns), 1000) else columns
-            self.kept = wider, self.objective.hessian(theta, wider)
-        known, H = self.kept
-        if len(known) == len(columns):
-            return H
-        at = np.searchsorted(known, columns)
-        if self.objective.loss.coupled:
-            at = (np.arange(K)[:, None] * len(known) + at).ravel()
-        return H[at][:, at]
-
-
 def proximal_step(objective: Objective, hessians: Hessians, point: Point, exact: bool) -> Outlook:
     """Return the step to the minimum of the penalised quadratic model."""
-    if (
-        np.abs(objective.penalty.violation(point.theta, point.gradient)).max()
-        < SETTLED * objective.size
-    ):
+    violation = objective.penalty.violation(point.theta, point.gradient)
+    if largest(abs(violation)) < SETTLED * objective.size:
         return Outlook(0.0, 0.0, np.zeros_like(point.theta))
     curved = hessians.objective
     chosen, complete = working_set(objective, point)
-    columns = np.flatnonzero(chosen.any(axis=0))
+    columns = np.nonzero(chosen.any(axis=0))[0]
     side = len(columns) * (len(chosen) if objective.loss.coupled else 1)
     sparse = isinstance(curved, RowObjective) and curved.source.sparse
     if isinstance(curved, RowObjective) and side > (WIDEST_SPARSE_GRAM if sparse else WIDEST):
@@ -98,11 +87,11 @@ def _descend_on_hessian(
     K = len(chosen)
     for scores in [slice(None)] if objective.loss.coupled else [slice(k, k + 1) for k in range(K)]:
         mask = chosen[scores]
-        inside = np.flatnonzero(mask[:, columns])
+        inside = mask[:, columns].ravel().nonzero()[0]
         column = mask.nonzero()[1]
         theta = point.theta[scores][mask]
         solved &= descend_on_gram(
-            H if len(inside) == len(H) else H[inside][:, inside],
+            submatrix(H, inside),
             point.gradient[scores][mask],
             theta,
             objective.penalty.l1[column],
@@ -124,20 +113,26 @@ def coordinate_descent(objective: Objective, point: Point) -> Steps:
         point = following
 
 
-def proximal_newton(objective: Objective, point: Point, frugal: bool = False) -> Steps:
+def proximal_newton(
+    objective: Objective, point: Point, frugal: bool = False, first_hessian: Array | None = None
+) -> Steps:
     """Yield iterates whose quadratic models are solved exactly, once their zeros are known.
 
     The guide's curvature serves for as long as it gains about a digit every two steps. So does
     an old Hessian, in a `frugal` run; if that fails, a new one of the guide is tried first.
     """
-    hessians, previous, fresh = Hessians(objective.guide), np.inf, True
+    hessians, previous, fresh = Hessians(objective.guide, first_hessian), np.inf, True
+    constant = isinstance(objective.loss, SquaredLoss)
     for count in itertools.count(1):
         outlook = proximal_step(objective, hessians, point, exact=True)
-        yield point, outlook
         assert outlook.step is not None
+        if frugal and isinstance(objective, RowObjective) and hessians.kept is not None:
+            yield point, _after_its_step(objective, point, outlook, previous)
+        else:
+            yield point, outlook
         if fresh and hessians.objective is objective and is_flat(objective, outlook.gap, previous):
             return
-        slow = previous / 8 < outlook.gap < np.inf
+        slow = previous / 8 < outlook.gap < np.inf and not (frugal and count <= FIRST_STEPS)
         unsettled = outlook.gap == np.inf and count % 4 == 0  # no gap tells how old the Hessian is
         if slow or unsettled or not frugal:
             hessians = Hessians(objective if slow and fresh else hessians.objective)
@@ -145,4 +140,23 @@ def proximal_newton(objective: Objective, point: Point, frugal: bool = False) ->
         following = backtrack(objective, point, outlook.step)
         if following is None:
             return
+        if not constant:
+            hessians.learn(point, following)
         point, previous = following, outlook.gap
+
+
+def _after_its_step(
+    objective: RowObjective, point: Point, outlook: Outlook, previous_gap: float
+) -> Outlook:
+    """Return the error that the step will leave. That spares the pass which would only confirm it."""
+    if not 0 < outlook.gap < np.inf or objective.source.sparse:
+        return outlook
+    # On columns of unit size, a step moves no entry of the gradient by more than sqrt(2 gap).
+    outside = ~working_set(objective, point)[0]
+    if _excess(objective, point)[outside].max(initial=-np.inf) > -((2 * outlook.gap) ** 0.5):
+        return outlook
+    if isinstance(objective.loss, SquaredLoss):
+        left = LEFT_BY_GRAM if objective.stand_in is None else LEFT_BY_ROUGH_GRAM
+    else:
+        left = share_left(outlook.gap, previous_gap)
+    return outlook.times(left)

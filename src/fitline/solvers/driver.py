@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, largest
 from fitline.objectives.objective import Objective, Point
 from fitline.solvers.history import History
 
@@ -24,6 +24,20 @@ class Outlook(NamedTuple):
     gap: float  # in the loss
     step: Array | None = None  # one more step, which is worth taking even when stopping
 
+    def times(self, share: float) -> "Outlook":
+        """Return the outlook beyond the step, if that leaves this share of the error."""
+        return Outlook(self.error * share, self.gap * share**2, self.step)
+
+
+def share_left(gap: float, previous_gap: float) -> float:
+    """Return the share of the error that a last step, taken unseen, can be trusted to leave.
+
+    That is half as much again as the step before it left, and at least a tenth.
+    """
+    if not 0 <= gap < previous_gap < np.inf:
+        return 1.0
+    return min(max(1.5 * (gap / previous_gap) ** 0.5, 0.1), 1.0)
+
 
 # A solver yields its starting point, and then each iterate, for as long as it makes progress.
 Steps: TypeAlias = Iterator[tuple[Point, Outlook]]
@@ -39,8 +53,8 @@ class StopRules(NamedTuple):
 
     def distance(self, objective: Objective, point: Point, outlook: Outlook) -> float:
         """Return how far the point is from the optimum, where 1 is just near enough."""
-        size = np.abs(point.theta) + SMALL_COEFFICIENT * objective.size
-        error = float(np.maximum.reduce(np.abs(outlook.error) / size, axis=None))
+        size = abs(point.theta) + SMALL_COEFFICIENT * objective.size
+        error = largest(abs(outlook.error) / size)
         distance = error / self.tol if self.tol else (np.inf if error else 0.0)
         gap = self.gap + self.share * (point.loss + 1e-6 * objective.size**2)
         return min(distance, (abs(outlook.gap) / gap) ** 0.5) if gap else distance
@@ -86,6 +100,5 @@ def descent(objective: Objective, point: Point, step: Array) -> float:
     slope = float(np.vdot(point.gradient, step))
     if not objective.penalised:
         return slope
-    return slope + float(
-        ((np.abs(point.theta + step) - np.abs(point.theta)) @ objective.penalty.l1).sum()
-    )
+    growth = abs(point.theta + step) - abs(point.theta)
+    return slope + sum(growth.dot(objective.penalty.l1).tolist())

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from fitline.linalg import cholesky, kernels
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, submatrix
 from fitline.objectives.objective import Objective
 from fitline.penalties import Penalty
 
 # A coefficient whose column is this nearly explained by the others stays where sweeps put it.
 DEPENDENT_PIVOT = 1e-13
 MOST_ROUNDS = 100
+# Up to this size a solve costs less than an interpreted sweep, so guessing the signs comes first.
+WIDEST_GUESS, MOST_GUESSES = 100, 8
+SAFE_PIVOT = 1e-6
 # After this many solves that end at a change of sign, sweeps are the faster way on.
 MOST_CROSSINGS = 5
 MOST_SWEEPS = 300
@@ -40,6 +43,8 @@ def descend_on_gram(
         kernel = kernels.when_it_pays(kernels.gram_sweeps, count * size * (size + 10))
         return kernel(H, gradient, theta, l1, lowest, count, enough)
 
+    if exact and size <= WIDEST_GUESS and _guess_signs(H, gradient, theta, l1, lowest):
+        return True
     first = sweep(1, 0.0)
     if not exact:
         return sweep(MOST_SWEEPS, ROUGH * first) == 0
@@ -53,20 +58,53 @@ def descend_on_gram(
     return False
 
 
+def _guess_signs(H: Array, gradient: Array, theta: Array, l1: Array, lowest: Array) -> bool:
+    """Solve for a guess at the signs, and guess again from the result, until the two agree.
+
+    That often takes a few solves and no sweep. If it fails, nothing is changed.
+    """
+    at_zero, diagonal = gradient - H.dot(theta), H.diagonal()
+    # A pull between `below` and `above` leaves a zero. A free coefficient counts as positive.
+    unbounded = lowest < 0
+    above = np.where(unbounded & (l1 == 0), -np.inf, l1)
+    below = np.where(unbounded & (l1 > 0), -l1, -np.inf)
+    new, slope, last = theta, gradient, None
+    for _ in range(MOST_GUESSES):
+        pull = diagonal * new - slope
+        signs = np.subtract(pull > above, pull < below, dtype=float)
+        if last is not None:
+            if signs.tobytes() == last.tobytes():
+                theta[:], gradient[:] = new, slope
+                return True
+            signs[signs * last < 0] = 0.0  # a sign that turns over at once tends to turn back
+        active, last = signs.nonzero()[0], signs
+        R = cholesky.cholesky(submatrix(H, active))
+        if R is None or np.count_nonzero(R.diagonal() ** 2 < SAFE_PIVOT * diagonal[active]):
+            return False
+        new = np.zeros(len(theta))
+        new[active] = -cholesky.solve(R, (at_zero + l1 * signs)[active])
+        slope = at_zero + H.dot(new)
+    return False
+
+
 def _solve_active(H: Array, gradient: Array, theta: Array, l1: Array, lowest: Array) -> bool:
     """Minimise over the non-zero coefficients, as far as their signs hold; return if optimal."""
     kinked = (l1 > 0) | (lowest == 0)
     crossings = 0
     for _ in range(len(theta) + 1):
         active = np.flatnonzero((theta != 0) | ~kinked)
-        inner, now = H[active][:, active], theta[active]
+        inner, now = submatrix(H, active), theta[active]
         slope, step = gradient[active] + l1[active] * np.sign(now), np.zeros(len(active))
         R, kept = cholesky.skipping_cholesky(inner, DEPENDENT_PIVOT * inner.diagonal())
         step[kept] = -cholesky.solve(R, slope[kept])
-        pull = np.abs(slope + inner @ step)[~kept]
+        left_out = active[~kept]
         if (
-            l1.any()
-            and (pull > 1e-3 * l1[active[~kept]] + 1e-13 * np.abs(now).max(initial=0)).any()
+            left_out.size
+            and l1.any()
+            and (
+                np.abs(slope + inner @ step)[~kept]
+                > 1e-3 * l1[left_out] + 1e-13 * np.abs(now).max()
+            ).any()
         ):
             # The loss is flat in some direction, as when a softmax's column moves in all classes
             # alike, but the penalty falls. Run along it until a coefficient reaches zero.
@@ -79,8 +117,10 @@ def _solve_active(H: Array, gradient: Array, theta: Array, l1: Array, lowest: Ar
             first = crossing[np.argmin(-now[crossing] / step[crossing])]
             step *= -now[first] / step[first]
             step[first] = -now[first]
-        theta[active] += step
-        gradient += step @ H[active]
+        move = np.zeros_like(theta)
+        move[active] = step
+        theta += move
+        gradient += H @ move
         if not crossing.size:
             pull = np.where(lowest == 0, -gradient, np.abs(gradient))
             excess = np.where(theta == 0, pull - l1, np.abs(gradient + l1 * np.sign(theta)))

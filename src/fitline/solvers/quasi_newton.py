@@ -7,7 +7,7 @@ import numpy as np
 from fitline.linalg.arrays import Array
 from fitline.objectives.curvature import Curvature, DiagonalCurvature
 from fitline.objectives.objective import Objective, Point
-from fitline.solvers.driver import ROUNDING_GAP, UNKNOWN, Outlook, Steps
+from fitline.solvers.driver import ROUNDING_GAP, UNKNOWN, Outlook, Steps, share_left
 from fitline.solvers.line_search import backtrack
 
 # Without a faithful Hessian, the progress of this many steps stands for the distance that is left.
@@ -79,8 +79,7 @@ def quasi_newton(
             guess, renewal = objective.guide.rough_curvature(point), 3 * age
             continue
         if guess.faithful or hasty:
-            # The last step is taken unseen. It gains what the one before did, but at most a digit.
-            yield point, Outlook(step, gap * (min(max(rate, 0.1), 1) if age else 1) ** 2, step)
+            yield point, Outlook(step, gap, step).times(share_left(gap, previous))
         else:
             yield point, _progress(recent, step, gap)
         following = backtrack(objective, point, step)

@@ -7,8 +7,9 @@ does, but costs a Hessian. So the gradient says when to look, and Newton's step 
 import numpy as np
 
 from fitline.objectives.objective import Objective, Point
-from fitline.solvers.coordinate import Hessians, proximal_step
+from fitline.solvers.coordinate import proximal_step
 from fitline.solvers.driver import UNKNOWN, Outlook, Steps, StopRules
+from fitline.solvers.hessians import Hessians
 
 # A solver that finds neither a lower loss nor a smaller gradient for this long has stalled.
 PATIENCE = 100

@@ -18,7 +18,7 @@ from fitline.linalg.matrix import Dense, Matrix
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 from fitline.statistics.leverage import row_chunks
-from fitline.statistics.moments import Moments, gram_cells, moments
+from fitline.statistics.moments import Moments, gram_cells
 
 # A Gram cannot tell a squared pivot below this from zero.
 SUSPECT_PIVOT = 1e-10
@@ -29,10 +29,6 @@ DEPENDENT = 1e-10
 WORST_GRAM = 1e10
 # The widest problem for which a dense Gram or Hessian is made: 135 MB, factored in a second.
 WIDEST = 4100
-# From this many columns a Gram is bound by arithmetic, so single precision halves its time. Passes
-# over the rows restore the digits, provided that the condition number is modest.
-NARROWEST_ROUGH_GRAM = 300
-WORST_ROUGH_GRAM = 3e4
 
 
 class Factor(NamedTuple):
@@ -82,20 +78,6 @@ def gram_factor(moments: Moments, p: int, ridge: Array | None = None) -> Factor:
     scale = np.sqrt(np.where(usable, variance, np.inf))
     R, kept = cholesky.skipping_cholesky(gram / scale / scale[:, None], abs(noise) / scale**2)
     return Factor(kept.nonzero()[0], scale[kept], R, cholesky.condition(R))
-
-
-def quick_moments(
-    source: Source, targets: bool, full: bool, intercept: bool
-) -> tuple[Moments, bool]:
-    """Return the moments, in single precision where that is safe and pays, and whether they are."""
-    p = source.n_columns
-    broad = full and p >= NARROWEST_ROUGH_GRAM and source.n_rows >= 4 * p
-    if broad and source.cheap_passes and not source.sparse and source.glimpse(1).weights is None:
-        found = moments(source, targets, rough=True)
-        factor = gram_factor(found.about(intercept), p)
-        if factor.condition <= WORST_ROUGH_GRAM and len(factor.kept) == p:
-            return found, True
-    return moments(source, targets, full), False
 
 
 def factorize(

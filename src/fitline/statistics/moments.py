@@ -115,15 +115,12 @@ def from_gram(n_rows: int, gram: Array, shift: Array) -> Moments:
 
 def _column_sums(shift: Array, block: Block) -> tuple[int, Array]:
     """Return the rows used, and the weighted sums of 1, z and z², for z = [X, y] - shift."""
-    xp, weights, p = namespace(block.y), block.row_weights()[None], block.X.shape[1]
-    X, rest = block.X.centred(shift[:p]) if shift[:p].any() else (block.X, shift[:p])
-    total, rest = weights.sum(), xp.asarray(rest)
-    sums = xp.empty((3, len(shift)))
-    sums[0] = total
-    sums[1, :p] = X.sums(weights)[0] - total * rest
-    sums[2, :p] = X.squares(weights)[0] - rest * (2 * sums[1, :p] + total * rest)
+    weights, p = block.row_weights(), block.X.shape[1]
+    sums = namespace(block.y).empty((3, len(shift)))
+    sums[0] = weights.sum()
+    sums[1, :p], sums[2, :p] = block.X.column_sums(weights, shift[:p])
     if (targets := _shifted_targets(shift, block)) is not None:
-        sums[1, p:], sums[2, p:] = targets @ weights[0], targets**2 @ weights[0]
+        sums[1, p:], sums[2, p:] = targets @ weights, targets**2 @ weights
     return _used_rows(block), sums
 
 
@@ -147,9 +144,8 @@ def moments(source: Source, targets: bool, full: bool = True, rough: bool = Fals
     found = _moments_about(source, shift, full, rough)
     variance = found.variance
     # One comparison clears healthy data: it is false for NaN, and for a constant column.
-    if (POOR_SHIFT * variance > (found.mean - shift) ** 2 + SMALLEST**2).all() and (
-        variance.sum() < np.inf
-    ):
+    healthy = POOR_SHIFT * variance > (found.mean - shift) ** 2 + SMALLEST**2
+    if healthy.all() and variance.sum() < np.inf:
         return found
     if found.weight == 0:
         raise InputError("Every weight is zero, so there is nothing to fit.")

@@ -1,0 +1,146 @@
+"""Each short cut gives the answer of the long way round."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from fitline import (
+    CollinearityWarning,
+    InputError,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    SeparationWarning,
+)
+from fitline.linalg import kernels
+from fitline.linalg.matrix import Dense
+from fitline.objectives import growing
+from fitline.sources.block import Block
+from fitline.sources.memory import MemorySource
+from fitline.statistics.moments import moments
+from fitline.statistics.rough import quick_moments
+
+TALL = (45_000, 85)  # enough rows for a first guess, and columns for single precision
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_rough_gram_of_residuals_keeps_twelve_digits(book, intercept):
+    X = book.columns(*TALL, raw=intercept)
+    y = np.column_stack([book.target(X), 1e6 * book.target(X)])
+    assert quick_moments(MemorySource(Block(Dense(X), y)), True, True, intercept)[1]
+
+    model = LinearRegression(fit_intercept=intercept).fit(X, y)
+
+    Z, centred = (X - intercept * X.mean(axis=0)) / X.std(axis=0), y - intercept * y.mean(axis=0)
+    expected = np.linalg.lstsq(Z, centred)[0].T
+    error = np.abs(model.coef_ * X.std(axis=0) - expected).max(axis=1)
+    assert (error < 1e-12 * np.abs(expected).max(axis=1)).all()
+    assert 2 * len(X) * model.history_.loss[-1] == pytest.approx(
+        ((model.predict(X) - y) ** 2).sum()
+    )
+
+
+def test_a_level_that_the_first_guess_misses(book):
+    X = book.columns(*TALL)
+    X[:, 5] = np.isin(np.arange(len(X)), [1, 2, 3])
+    y = book.target(X)
+    assert_allclose(book.w(LinearRegression().fit(X, y)), book.least_squares(X, y), rtol=1e-9)
+    Z = X - X.mean(axis=0)
+    ridged = np.linalg.solve(Z.T @ Z + 50 * np.eye(TALL[1]), y @ Z)
+    assert_allclose(Ridge(50).fit(X, y).coef_, ridged, rtol=1e-9)
+
+
+@pytest.mark.parametrize("row", [0, 30_001])
+def test_a_bad_value_is_named_whether_or_not_the_first_guess_meets_it(book, row):
+    X = book.columns(*TALL)
+    y = book.target(X)
+    X[row, 7] = np.nan
+    with pytest.raises(InputError, match=f"Column 7, row {row}: the value is NaN"):
+        LinearRegression().fit(X, y)
+
+
+def test_a_tall_lasso_from_a_rough_gram(book):
+    X = book.columns(*TALL, raw=True)
+    X /= X.std(axis=0)
+    y = book.target(X[:, ::9])
+    assert book.violation(Lasso(0.01).fit(X, y), X, y, 0.01, 1) < 1e-8
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_growing_gram_is_the_covariance_also_after_it_fills_up(book, threads, monkeypatch):
+    monkeypatch.setattr(growing, "WIDEST", 30)
+    X, weights = book.columns(25, 90, raw=True), book.rng.uniform(0, 2, 25)
+    block = Block(Dense(X), np.zeros((25, 1)), weights)
+    gram = growing.GrowingGram(block, moments(MemorySource(block), False, False), threads)
+    for count in (1, 12, 12, 0, 20, 30, 2):
+        columns = np.sort(book.rng.choice(90, count, replace=False))
+        expected = np.cov(X.T, aweights=weights, ddof=0)[np.ix_(columns, columns)]
+        assert_allclose(gram.on(columns), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("alpha", [0.3, 0.03])
+def test_a_wide_lasso_is_solved_to_rounding(book, alpha, order):
+    X = np.asarray(book.columns(150, 3000) + 3, order=order)
+    y = np.column_stack([book.target(X[:, :9]), book.target(X[:, -9:])])
+    assert book.violation(Lasso(alpha).fit(X, y), X, y, alpha, 1) < 1e-10
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_large_l1_logistic_fit(book, n_classes):
+    X = book.columns(20_000, 30) + book.columns(20_000, 1)
+    y = book.target(X[:, :8], n_classes)
+    model = LogisticRegression(C=0.02, l1_ratio=1).fit(X, y)
+    assert 0 < np.count_nonzero(model.coef_) < model.coef_.size
+    assert book.violation(model, X, y, 1 / (0.02 * len(y)), 1) < 1e-5
+
+
+@pytest.mark.parametrize("strength", [0, 1, 8])
+@pytest.mark.parametrize("shift", [0, 3])
+def test_small_fits_reach_the_optimum_to_rounding(book, shift, strength):
+    X = book.columns(400, 5, raw=True)
+    X[:, 0] = np.exp(3 * book.rng.normal(size=400))
+    eta = strength * book.scores(X[:, 1:], 1)[:, 0] + shift
+    y, labels = eta + book.rng.normal(size=400), 1 * (eta + book.rng.logistic(size=400) > 0)
+
+    assert_allclose(book.w(LinearRegression().fit(X, y)), book.least_squares(X, y), rtol=1e-10)
+    model = LogisticRegression().fit(X, labels)
+    assert_allclose(book.w(model), book.newton(X, labels).w, rtol=1e-9)
+    assert model.history_.loss[0] == pytest.approx(np.log(2))
+    assert (np.diff(model.history_.loss) < 1e-13).all()
+
+
+def test_small_fits_still_find_a_constant_and_a_separated_level(book):
+    X = book.columns(300, 3)
+    y = book.target(X, 2)
+    with pytest.warns(CollinearityWarning):
+        assert LinearRegression().fit(np.c_[X, np.full(300, 0.1)], y).aliased_.tolist() == [3]
+    with pytest.warns(SeparationWarning):
+        assert LogisticRegression().fit(np.c_[X, y * (y.cumsum() < 3)], y).separated_.tolist() == [
+            3
+        ]
+
+
+def test_a_sweep_of_columns_equals_a_sweep_of_their_gram(book):
+    X = book.columns(30, 6) * (book.rng.uniform(size=(30, 6)) < 0.5)
+    curvature, gradient = book.rng.uniform(0.5, 1, (1, 30)), 3 * book.rng.normal(size=6)
+    H, l1, lowest, expected = X.T * curvature @ X, np.ones(6), np.full(6, -np.inf), np.zeros(6)
+    for j in range(6):
+        pull = -(gradient + H @ expected)[j]
+        expected[j] = np.sign(pull) * max(abs(pull) - 1, 0) / H[j, j]
+
+    stored, w, no_intercept = sparse.csc_array(X), np.zeros(6), np.zeros((6, 1))
+    kernels.column_sweep(
+        (stored.indptr, stored.indices, stored.data),
+        (curvature, np.empty((0, 0)), H.diagonal(), no_intercept, no_intercept),
+        (l1, np.zeros(6), lowest),
+        (w, gradient, np.zeros(1), np.zeros((1, 30)), np.zeros(30)),
+        column=np.arange(6),
+        score=np.zeros(6, int),
+        order=np.arange(6),
+    )
+
+    assert 0 < np.count_nonzero(expected) < 6
+    assert_allclose(w, expected)
