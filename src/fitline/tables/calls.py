@@ -89,9 +89,10 @@ class Call:
     def _polynomial(self, node: ast.Call) -> Expression:
         options = dict(zip(("degree", "raw"), map(self._literal, node.args[1:]), strict=False))
         options |= {str(keyword.arg): self._literal(keyword.value) for keyword in node.keywords}
+        each_once = len(options) == len(node.args) - 1 + len(node.keywords)
         degree, raw = options.pop("degree", 1), options.pop("raw", False)
-        sound = type(degree) is int and 1 <= degree <= MAX_DEGREE and isinstance(raw, bool)
-        if options or not sound or not 1 <= len(node.args) <= 3:
+        in_range = type(degree) is int and 1 <= degree <= MAX_DEGREE
+        if options or not (each_once and in_range and isinstance(raw, bool)):
             raise self._refusal(
                 node, f"Write poly(x, degree), with a degree from 1 to {MAX_DEGREE}."
             )

@@ -5,6 +5,7 @@ It sees every column and call as a placeholder, so no name can trip its tokenize
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from fitline.errors import InputError
@@ -25,6 +26,7 @@ _TOKEN = re.compile(
 )
 _BOOLEANS = {"True": "True", "TRUE": "True", "False": "False", "FALSE": "False"}
 _SHAPE = "Write the target, then ~, then the terms, as in 'price ~ area + city'."
+_BACKTICKS = "Put a name in `backticks` if it is a number or holds spaces, brackets or signs."
 _POWER = "Write I(x ** 2) or poly(x, 2) for a power, and a * b for an interaction."
 _WAYS_OUT = {"^": _POWER, "**": _POWER, "/": "Write I(a / b) for a ratio, and a + a:b for nesting."}
 
@@ -51,13 +53,16 @@ def parse_formula(
             raise InputError(f"The formula {formula[:200]!r} needs one target and one ~. {_SHAPE}")
     if target.expression.is_basis or _is_offset(target):
         raise InputError(f"{target.name!r} cannot be the target. {_SHAPE}")
-    named = [item for item in right if isinstance(item, Factor)]
-    taken = {name for factor in named for name in factor.expression.columns}
     others = [name for name in available if "." in right and name not in target.expression.columns]
+    _check_size(right, len(others))
+    _check_intercept(right)
     factors, terms = _multiply_out(right, [plain(name) for name in others], formula)
-    offsets = tuple(factor for factor in factors if _is_offset(factor))
-    _check_terms(target, factors, terms, offsets)
+    named = [item for item in right if isinstance(item, Factor)]
+    offsets = tuple(dict.fromkeys(filter(_is_offset, named)))
+    _check_terms(target, factors, terms)
+    _check_offsets(offsets, terms)
     design = Design(target, factors, tuple(filter(None, terms)), () in terms, offsets)
+    taken = {name for factor in named for name in factor.expression.columns}
     wildcards = tuple(name for name in others if name not in taken)
     return design.without({factor.name for factor in offsets}), wildcards
 
@@ -74,14 +79,18 @@ def _items(formula: str, find: Callable[[str], str]) -> Iterator[Factor | str]:
             yield _read_call(token, tokens, find).factor()
         elif token[0] in ("+", "-", ":", "*", "~", "(", ")", "0", "1", "."):
             yield token[0]
-        elif token["quoted"] is not None or (token["word"] and not token["after"]):
-            yield plain(find(token["word"] or token["quoted"]))
+        elif (name := _column_name(token)) is not None:
+            yield plain(find(name))
         else:
-            unusual = "Put a name in `backticks` if it is a number or holds spaces or signs."
-            way_out = _WAYS_OUT.get(token[0], f"{CLOSED_SET} {unusual}")
+            way_out = _WAYS_OUT.get(token[0], f"{CLOSED_SET} {_BACKTICKS}")
             raise InputError(
                 f"A formula cannot hold {token[0]!r} (character {token.start() + 1}). {way_out}"
             )
+
+
+def _column_name(token: re.Match[str]) -> str | None:
+    """Return a name in backticks, or a word that is neither a function nor a keyword."""
+    return token["word"] if token["word"] and not token["after"] else token["quoted"]
 
 
 def _read_call(
@@ -91,13 +100,13 @@ def _read_call(
     call, depth, opening = Call(), 0, token[0]
     while True:
         if token["after"] == "(" and token["word"] not in FUNCTIONS:
-            raise InputError(f"A formula cannot call {token['word']!r}. {CLOSED_SET}")
+            raise InputError(f"A formula cannot call {token['word']!r}. {CLOSED_SET} {_BACKTICKS}")
         if token["text"]:
             call.add_text(token["text"][1:-1])
         elif token[0] in _BOOLEANS:
             call.add(_BOOLEANS[token[0]])
-        elif token["quoted"] is not None or (token["word"] and not token["after"]):
-            call.add_column(find(token["word"] or token["quoted"]))
+        elif (name := _column_name(token)) is not None:
+            call.add_column(find(name))
         elif token[0] == "#":  # Python would take the rest for a comment
             raise InputError(f"A formula cannot hold '#'. {CLOSED_SET}")
         else:
@@ -121,7 +130,6 @@ def _multiply_out(
     for factor in (*items, *others):
         if isinstance(factor, Factor):
             held.setdefault(factor, f"f{len(held)}")
-    _check_size(items, len(others))
     text = "y ~ " + " ".join(item if isinstance(item, str) else held[item] for item in items)
     context = {"__formulaic_variables_available__": [held[factor] for factor in others]}
     try:
@@ -137,29 +145,40 @@ def _multiply_out(
     return used, [tuple(factor.name for factor in term) for term in terms]
 
 
+@dataclass
+class _TermCount:
+    """At most how many terms a bracket has so far. In `a + b * c:d`, each part has a count."""
+
+    added: int = 0  # a: all before the last + or -
+    crossed: int = 0  # b: from there to the last *
+    joined: int = 1  # c:d, since then
+
+    @property
+    def product(self) -> int:
+        return self.crossed + self.joined + self.crossed * self.joined
+
+    @property
+    def total(self) -> int:
+        return self.added + self.product
+
+
 def _check_size(items: Sequence[Factor | str], n_others: int) -> None:
     """Refuse a formula that would multiply out to too many terms, before it does."""
-    # For each open bracket: the terms before the last + or -, the terms of the * product since
-    # then, and those of the : product since the last *.
-    brackets = [[0, 0, 1]]
-
-    def total(done: int, crossed: int, joined: int) -> int:
-        return done + crossed * joined + crossed + joined
-
+    brackets = [_TermCount()]
     for item in items:
-        counts = brackets[-1]
+        count = brackets[-1]
         if item == "(":
-            brackets.append([0, 0, 1])
+            brackets.append(_TermCount())
         elif item == ")" and len(brackets) > 1:
-            brackets[-2][2] *= total(*counts)
             brackets.pop()
+            brackets[-1].joined *= count.total
         elif item in ("+", "-"):
-            counts[:] = total(*counts), 0, 1
+            brackets[-1] = _TermCount(added=count.total)
         elif item == "*":
-            counts[1:] = total(0, *counts[1:]), 1
+            brackets[-1] = _TermCount(count.added, crossed=count.product)
         elif item == ".":
-            counts[2] *= max(1, n_others)
-        if total(*brackets[-1]) > MAX_TERMS or len(brackets) > MAX_NESTING:
+            count.joined *= max(1, n_others)
+        if brackets[-1].total > MAX_TERMS or len(brackets) > MAX_NESTING:
             raise InputError(
                 f"The formula is too large: the limits are {MAX_TERMS:,} terms once * and . are "
                 f"multiplied out, and {MAX_NESTING} nested brackets. List the interactions that "
@@ -167,11 +186,20 @@ def _check_size(items: Sequence[Factor | str], n_others: int) -> None:
             )
 
 
+def _check_intercept(items: Sequence[Factor | str]) -> None:
+    """Refuse a 0 or - 1 in a bracket or a product, where formulaic would keep the intercept."""
+    depth = 0
+    for before, item, after in zip(["+", *items], items, [*items[1:], "+"], strict=False):
+        depth += (item == "(") - (item == ")")
+        if (item == "0" or (before, item) == ("-", "1")) and (depth or after in (":", "*")):
+            raise InputError(
+                "0 and - 1 remove the intercept only as terms of their own, outside any bracket. "
+                "Write them as in 'y ~ 0 + a * b'."
+            )
+
+
 def _check_terms(
-    target: Factor,
-    factors: Sequence[Factor],
-    terms: Sequence[tuple[str, ...]],
-    offsets: Sequence[Factor],
+    target: Factor, factors: Sequence[Factor], terms: Sequence[tuple[str, ...]]
 ) -> None:
     names = [factor.name for factor in factors]
     if len(set(names)) < len(names):
@@ -185,5 +213,12 @@ def _check_terms(
                 f"The term {':'.join(term)!r} has more than {MAX_ORDER} factors, which is the "
                 "limit. Combine some of its columns beforehand."
             )
-        if len(term) > 1 and any(offset.name in term for offset in offsets):
-            raise InputError(f"The term {':'.join(term)!r} holds an offset. Add that with + alone.")
+
+
+def _check_offsets(offsets: Sequence[Factor], terms: Sequence[tuple[str, ...]]) -> None:
+    for offset in offsets:
+        if [term for term in terms if offset.name in term] != [(offset.name,)]:
+            raise InputError(
+                f"{offset.name!r} must be added with + alone, and not subtracted or put in an "
+                "interaction. For a coefficient of -1, write offset(-x)."
+            )
