@@ -4,11 +4,13 @@ import errno
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from fitline.errors import InputError
+
+_OPEN_FILES = "/proc/self/fd"
 
 
 @contextmanager
@@ -22,14 +24,17 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with open(path, "ab") as file:
                 yield file
             return
-        with _draft_beside(path) as (file, target):
+        with _draft_beside(path) as (file, draft, target):
             yield file
             file.flush()
             os.fsync(file.fileno())
+            if not draft.exists():
+                # The unused src_dir_fd selects linkat, which follows /proc's link to the file.
+                os.link(f"{_OPEN_FILES}/{file.fileno()}", draft, src_dir_fd=file.fileno())
             file.close()
             if target.exists():
-                shutil.copymode(target, file.name)
-            os.replace(file.name, target)
+                shutil.copymode(target, draft)
+            os.replace(draft, target)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -48,7 +53,8 @@ def _is_stream(path: str | os.PathLike[str]) -> bool:
 
 
 @contextmanager
-def _draft_beside(path: str | os.PathLike[str]) -> Iterator[tuple[BinaryIO, Path]]:
+def _draft_beside(path: str | os.PathLike[str]) -> Iterator[tuple[BinaryIO, Path, Path]]:
+    """Yield an open file, the name that it has or may take, and the file that it is to replace."""
     target = Path(os.path.realpath(path))
     if target.is_dir() or os.fspath(path).endswith(os.sep):
         raise OSError(errno.EISDIR, "it is a folder")
@@ -57,10 +63,18 @@ def _draft_beside(path: str | os.PathLike[str]) -> Iterator[tuple[BinaryIO, Path
     # Not tempfile, whose files are private: a new output should get the user's usual mode.
     draft = target.with_name(f".fitline-{os.urandom(8).hex()}.tmp")
     try:
-        with open(draft, "xb") as file:
-            yield file, target
+        with _nameless_file(target.parent) or open(draft, "xb") as file:
+            yield file, draft, target
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _nameless_file(folder: Path) -> BinaryIO | None:
+    """Return a file that vanishes even if the process is killed. Most Linux disks offer one."""
+    if hasattr(os, "O_TMPFILE") and os.path.isdir(_OPEN_FILES):
+        with suppress(OSError):
+            return open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
 
 
 @contextmanager

@@ -10,6 +10,12 @@ from fitline import InputError
 from fitline.output import atomic, check_writable
 
 
+@pytest.fixture(autouse=True, params=["nameless draft", "named draft"])
+def _either_kind_of_draft(request, monkeypatch):
+    if request.param == "named draft":
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+
+
 @pytest.mark.parametrize(
     ("failure", "seen"),
     [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space"), InputError)],

@@ -71,6 +71,7 @@ def test_progress_shows_only_on_a_terminal(run, monkeypatch, on_terminal):
 
 def test_kill_during_a_write_leaves_the_old_file():
     Path("out.csv").write_text("old")
+    before = set(Path().iterdir())
     script = (
         "import os, fitline.output\n"
         "with fitline.output.atomic('out.csv') as file:\n"
@@ -78,3 +79,8 @@ def test_kill_during_a_write_leaves_the_old_file():
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -9
     assert Path("out.csv").read_text() == "old"
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except (AttributeError, OSError):
+        return  # without nameless files, the draft stays
+    assert set(Path().iterdir()) == before

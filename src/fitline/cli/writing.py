@@ -18,6 +18,7 @@ from fitline.tables.reading import arrow
 from fitline.tables.reading.arrow import Cells
 from fitline.text import printable
 
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".zip", ".bz2", ".xz", ".zst", ".parquet.gz")
 # A spreadsheet runs a cell that starts with one of these, even within quotes.
 _FORMULA = r"(?s)[\t\r].*| *[-+=@].*"
 _FORMULA_STARTS = np.frombuffer(b"\t\r -+=@", np.uint8)
@@ -29,8 +30,10 @@ _HARMLESS = r" *(-+|[-+][$€£¥]?[\d.,][\d.,' \x{a0}\x{202f}]*([eE][-+]?\d+)? 
 def table_writer(path: str | None) -> Iterator[Callable[[Any], None]]:
     """Yield a function that writes Arrow record batches, in the format that the name asks for."""
     name = (path or "").lower()
-    if name.endswith((".xlsx", ".xls", ".ods", ".json")):
-        raise InputError(f"Cannot write {path!r}: predictions go to a .csv, .tsv or .parquet file.")
+    if name.endswith(_OTHER_FORMATS):
+        raise InputError(
+            f"Cannot write {path!r}: predictions go to a .csv, .tsv, .csv.gz or .parquet file."
+        )
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer if path is None else stack.enter_context(atomic(path))
         if name.endswith(".parquet"):
