@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -16,8 +17,9 @@ import xlsxwriter
 from pyarrow import parquet
 
 from fitline import InputError
-from fitline.tables.reading import open_table, parts
+from fitline.tables.reading import open_table, parts, workbook_size
 
+SAVED = Path(__file__).parent / "saved"
 COLUMNS = {"x": [0.1 + 0.2, None, 3], "g": ["a", "NA", None], "flag": [True, None, False]}
 
 
@@ -54,7 +56,7 @@ def test_workbook_with_a_title_and_totals(read, tmp_path):
 
 @pytest.mark.parametrize("name", ["table.xls", "table.ods"])
 def test_other_workbook_formats(read, name):
-    table = read(Path(__file__).parent / "saved" / name)
+    table = read(SAVED / name)
     assert table == {"g": ["Zürich", "Oslo"], "x": [1.25, 3], "day": [10, 1]}
 
 
@@ -83,6 +85,54 @@ def test_stray_cell_in_the_far_corner_is_refused_before_the_sheet_is_loaded(read
         sheet.write(9_999, 9_999, "oops")
     with pytest.raises(InputError, match="limit of 20,000,000 cells"):
         read(tmp_path / "a.xlsx")
+
+
+def ods_with_a_far_cell(path, cell):
+    """The saved table, and then a cell in row 9,004 and column 9,001."""
+    rows = (
+        '<table:table-row table:number-rows-repeated="9000"><table:table-cell/></table:table-row>'
+        f'<table:table-row><table:table-cell table:number-columns-repeated="9000"/>{cell}'
+        "</table:table-row></table:table>"
+    )
+    with zipfile.ZipFile(SAVED / "table.ods") as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</table:table>", rows.encode()))
+    return path
+
+
+def test_far_cell_of_an_ods_sheet_counts_only_if_it_has_a_value(read, tmp_path):
+    assert read(ods_with_a_far_cell(tmp_path / "a.ods", "<table:table-cell/>"))["x"] == [1.25, 3]
+    value = '<table:table-cell office:value-type="float" office:value="1"/>'
+    with pytest.raises(InputError, match="limit of 20,000,000 cells"):
+        read(ods_with_a_far_cell(tmp_path / "b.ods", value))
+
+
+@pytest.mark.parametrize("name", ["table.xls", "table.ods"])
+def test_workbook_of_too_many_bytes(read, monkeypatch, name):
+    monkeypatch.setattr(workbook_size, "MAX_WORKBOOK_BYTES", 1000)
+    with pytest.raises(InputError, match="more than the limit"):
+        read(SAVED / name)
+
+
+def test_cell_merged_across_rows_counts_for_each(read, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet, plain = book.add_worksheet(), book.add_format()
+        sheet.merge_range("A1:C2", "Flats", plain)
+        sheet.merge_range("A3:A4", "city", plain)
+        sheet.merge_range("B3:C3", "Size", plain)
+        sheet.write_row("B4", ["area", "rooms"])
+        sheet.merge_range("A5:A6", "Oslo", plain)
+        sheet.merge_range("A7:A8", "Bari", plain)  # one tall row
+        sheet.write_column("B5", [30, 40, 50])
+        sheet.write_column("C5", [1, 2, 3])
+    table = read(tmp_path / "a.xlsx")
+    assert table == {"city": ["Oslo", "Oslo", "Bari"], "area": [30, 40, 50], "rooms": [1, 2, 3]}
+    assert "merged" in table.notes
+
+
+def test_numbers_typed_as_text_take_the_decimal_mark_of_the_other_columns(read, tmp_path):
+    rows = [["x", "y"], ["1.234", "2,5"], ["2.500", "3,25"]]
+    assert read(workbook(tmp_path / "a.xlsx", data=rows)) == {"x": [1234, 2500], "y": [2.5, 3.25]}
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])

@@ -10,7 +10,8 @@ if __name__ == "__main__":
     import xlwt
 
     folder = Path(__file__).parent
-    pd.DataFrame(ROWS[1:], columns=ROWS[0]).to_excel(folder / "table.ods", index=False)
+    frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
+    frame.to_excel(folder / "table.ods", index=False, engine="odf")
     book, dated = xlwt.Workbook(), xlwt.easyxf(num_format_str="YYYY-MM-DD")
     sheet = book.add_sheet("data")
     for number, (g, x, day) in enumerate(ROWS):
