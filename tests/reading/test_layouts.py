@@ -57,6 +57,15 @@ FRAMED = {
     "total and mean": (TIDY + "\nSum:,-,3600.25\nAverage,,1200.08\n", "Line 7"),
     "footnote": (TIDY + "\nSource: the land registry\n", "Line 6"),
     "padded footnote": (TIDY + "* estimated,,\n", "Line 5"),
+    "short footnote below a total": (TIDY + "Total,,3600.25\nIn euros,,\n", "Line 5"),
+    "numbered footnotes": (TIDY + ",,\nNotes,,\n1. Estimated,,\n", "Line 7"),
+    "footnote in two cells": (TIDY + "\nSource:,the land registry,\n", "Line 6"),
+    "footnote with commas": (TIDY + "\nSource: Smith, Jones, 2024\n", "Line 6"),
+    "short footnote with a comma": (TIDY + "Source: Smith, 2024\n", "Line 5"),
+    "indented footnote": (TIDY + "\n,* estimated,\n", "Line 6"),
+    "rounded mean": (TIDY + "Average,,1200\nStd dev,,300\nMax,,1500\n", "Line 7"),
+    "named total": (TIDY + "Total sales,,3600.25\n", "Line 5"),
+    "header in two rows": ("area,Place,\n,city,price\n" + BODY, "line 2"),
     "code fence": ("```csv\n" + TIDY + "```\n", "Line 6"),
 }
 
@@ -91,6 +100,23 @@ def test_what_surrounds_the_table_is_skipped_with_a_note(read_text, text, line):
         ('pipe,n\n5" wide,1\n6",2\n', {"pipe": ['5" wide', '6"'], "n": [1, 2]}),
         ("grade,n\naverage,1\naverage,2\n", {"grade": ["average"] * 2, "n": [1, 2]}),
         ("film,n\nUp,1\nTotal Recall,2\n", {"film": ["Up", "Total Recall"], "n": [1, 2]}),
+        (
+            "grade,n\nGood,5\nPoor,6\nAverage,9\n",
+            {"grade": ["Good", "Poor", "Average"], "n": [5, 6, 9]},
+        ),
+        ("claim,n\nFire,5\nTotal loss,7\n", {"claim": ["Fire", "Total loss"], "n": [5, 7]}),
+        ("name,n\nAnn,5\nBob,6\nMax,6\n", {"name": ["Ann", "Bob", "Max"], "n": [5, 6, 6]}),
+        (
+            "film,n\nUp,1\nRio,3\nAlien: Covenant,2\n",
+            {"film": ["Up", "Rio", "Alien: Covenant"], "n": [1, 3, 2]},
+        ),
+        ("g,n\n\na,1\n\nb,2\n\nc,\n", {"g": ["a", "b", "c"], "n": [1, 2, None]}),
+        ("g,Jan 2024\na,1\nb,2\n", {"g": ["a", "b"], "Jan 2024": [1, 2]}),
+        (
+            "g,Size,,y\n,a,b,\nu,1,2,3\nv,4,5,6\n",
+            {"g": ["u", "v"], "a": [1, 4], "b": [2, 5], "y": [3, 6]},
+        ),
+        ("g,,x\na,NA,1\nb,2,3\n", {"g": ["a", "b"], "column_2": [None, 2], "x": [1, 3]}),
         ("id,n\nA-1,1\nA-2,\n", {"id": ["A-1", "A-2"], "n": [1, None]}),
         ("to,n\nRio,1\nRio de Janeiro,\n", {"to": ["Rio", "Rio de Janeiro"], "n": [1, None]}),
     ],
@@ -118,6 +144,18 @@ def test_totals_that_cannot_be_told_from_data_are_pointed_out(read_text, text, l
     notes = read_text(text).notes
     assert line in notes
     assert "totals" in notes
+
+
+@pytest.mark.parametrize("label", ["", "All", "TOTAL SALES", "Yhteensä"])
+def test_last_row_that_sums_two_columns_is_skipped_whatever_its_label(read_text, label):
+    table = read_text(f"g,x,y\na,1,7\nb,5,3\nc,2,4\nd,9,8\n{label},17,22\n")
+    assert table == {"g": ["a", "b", "c", "d"], "x": [1, 5, 2, 9], "y": [7, 3, 4, 8]}
+    assert "Line 6" in table.notes
+
+
+def test_series_that_doubles_has_no_total(read_text):
+    table = read_text("x,y\n" + "".join(f"{2**k},{3 * 2**k}\n" for k in range(25)))
+    assert (table["x"][-1], table.notes) == (2**24, "")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import numpy as np
 from fitline.linalg.arrays import Array
 from fitline.sources.source import add
 from fitline.sources.threads import ordered_map, thread_count
-from fitline.tables.columns import Batch, Column, Numbers
+from fitline.tables.columns import Batch, Column, Numbers, cut
 from fitline.tables.labels import is_missing
 
 T = TypeVar("T")
@@ -66,10 +66,7 @@ class _Cut(Mapping[str, Column]):
         self.whole, self.rows = whole, rows
 
     def __getitem__(self, name: str) -> Column:
-        column = self.whole[name]
-        if isinstance(column, Numbers):
-            return Numbers(column.values[self.rows], column.dates)
-        return replace(column, codes=column.codes[self.rows])
+        return cut(self.whole[name], self.rows)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.whole)

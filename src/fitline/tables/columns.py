@@ -1,7 +1,7 @@
 """What a reader hands on: batches of rows whose columns are numbers or labels."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from fitline.linalg.arrays import Array
@@ -31,6 +31,12 @@ class Labels:
 
 
 Column: TypeAlias = Numbers | Labels
+
+
+def cut(column: Column, rows: Array | slice) -> Column:
+    if isinstance(column, Numbers):
+        return replace(column, values=column.values[rows])
+    return replace(column, codes=column.codes[rows])
 
 
 @dataclass(frozen=True)

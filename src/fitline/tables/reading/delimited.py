@@ -13,8 +13,9 @@ from pyarrow import csv
 
 from fitline.errors import InputError
 from fitline.sources.threads import ordered_map, thread_count
-from fitline.tables.reading import arrow, layout
-from fitline.tables.reading.layout import FOOT_ROWS, HEAD_ROWS
+from fitline.tables.reading import arrow, footer, layout
+from fitline.tables.reading.footer import FOOT_ROWS
+from fitline.tables.reading.layout import HEAD_ROWS
 from fitline.tables.reading.numbers import likely_decimal
 from fitline.tables.reading.options import MAX_ROW_BYTES, ReadOptions
 from fitline.tables.reading.parts import Chunk, Dialect, Note, Place, Request, counting_from, quoted
@@ -108,7 +109,7 @@ class DelimitedFile:
             columns, place = self._without_blanks(columns, place)
             n_rows = len(columns[0])
             if is_first:
-                layout.note_subtotals(columns[0], place, self._note)
+                footer.note_subtotals(columns[0], place, self._note)
         cells = list(columns.values()) if request.raw else ()
         return Chunk(columns, n_rows, place, cells, piece.share)
 
@@ -229,7 +230,7 @@ class DelimitedFile:
             cell = rb'(?<![^%b"\r\n ])%b *(?![^%b"\r\n])' % (edge, re.escape(word.encode()), edge)
             return len(re.findall(cell, data)) > 1
 
-        length = layout.footer_length(
+        length = footer.footer_length(
             rows, self._layout, occurs_above, counting_from(start, "line"), self._note
         )
         return data[: len(data) - sum(map(len, lines[len(lines) - length :]))]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fitline.errors import InputError
-from fitline.tables.columns import Labels, Numbers
+from fitline.tables.columns import Labels, Numbers, cut
 from fitline.tables.reading import arrow
 from fitline.tables.reading.meaning import as_label
 from fitline.tables.reading.parts import Chunk, Dialect, Request, chunk_rows, counting_from
@@ -118,8 +118,4 @@ def _is_missing(value: Any) -> bool:
 
 
 def _sliced(column: Any, rows: slice) -> Any:
-    if isinstance(column, Numbers):
-        return Numbers(column.values[rows])
-    if isinstance(column, Labels):
-        return Labels(column.codes[rows], column.levels, column.declared)
-    return arrow.whole(column[rows])
+    return cut(column, rows) if isinstance(column, (Numbers, Labels)) else arrow.whole(column[rows])

@@ -9,8 +9,8 @@ from typing import Any, Self, TypeAlias
 import pyarrow as pa
 
 from fitline.errors import InputError
-from fitline.tables.columns import Batch
-from fitline.tables.reading.layout import note_bare_totals
+from fitline.tables.columns import Batch, cut
+from fitline.tables.reading.footer import ends_in_totals
 from fitline.tables.reading.meaning import ColumnReader
 from fitline.tables.reading.names import Names
 from fitline.tables.reading.parts import Chunk, Note, Part, Place, Request
@@ -124,14 +124,19 @@ class Table:
                     plain[at[name]] = reader.numbers.mark
                 else:
                     plain.pop(at[name], None)
-            if is_first and chunk.share == 1 and not part.dialect.typed:
-                note_bare_totals(columns, chunk.place, partial(self._note_on, origin))
+            n_rows, is_whole = chunk.n_rows, is_first and chunk.share == 1
             is_first = False
+            if is_whole and not part.dialect.typed:
+                note = partial(self._note_on, origin)
+                if ends_in_totals(columns.values(), n_rows, chunk.place, note):
+                    n_rows -= 1
+                    columns = {name: cut(c, slice(n_rows)) for name, c in columns.items()}
             place = self._place(origin, chunk.place)
             if raw:
-                yield RawBatch(columns, chunk.n_rows, place, self._cells(chunk, names)), chunk.share
+                cells = self._cells(chunk, names).slice(0, n_rows)
+                yield RawBatch(columns, n_rows, place, cells), chunk.share
             else:
-                yield Batch(columns, chunk.n_rows, place), chunk.share
+                yield Batch(columns, n_rows, place), chunk.share
 
     def _settle_kinds(
         self, readers: Mapping[str, ColumnReader], cells: Mapping[str, Any], part: Part

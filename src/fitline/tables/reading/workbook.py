@@ -17,8 +17,9 @@ from python_calamine import (
 )
 
 from fitline.errors import InputError
-from fitline.tables.reading import arrow, layout
-from fitline.tables.reading.layout import FOOT_ROWS, HEAD_ROWS
+from fitline.tables.reading import arrow, footer, layout
+from fitline.tables.reading.footer import FOOT_ROWS
+from fitline.tables.reading.layout import HEAD_ROWS
 from fitline.tables.reading.numbers import likely_decimal
 from fitline.tables.reading.options import ReadOptions
 from fitline.tables.reading.parts import Chunk, Dialect, Note, Request, chunk_rows, counting_from
@@ -51,12 +52,12 @@ class Workbook:
         def occurs_above(word: str) -> bool:
             return sum(word in row for row in rows[start:end]) > 1
 
-        end -= layout.footer_length(
+        end -= footer.footer_length(
             rows[foot:end], found, occurs_above, counting_from(foot + 1), note
         )
         self._indices = [index for index in range(start, end) if filled[index]]
         self._columns = [arrow.strings([rows[index][k] for index in self._indices]) for k in kept]
-        layout.note_subtotals(self._columns[0], lambda row: self._place(0, row), note)
+        footer.note_subtotals(self._columns[0], lambda row: self._place(0, row), note)
 
     def _place(self, start: int, row: int) -> str:
         return f"row {self._indices[start + row] + 1}"
