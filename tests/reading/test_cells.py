@@ -36,6 +36,10 @@ def column(read_text):
         (["1 year", "2 years", "10+ years"], ["1 year", "2 years", "10+ years"]),
         (["1.2.3", "1.10.12"], ["1.2.3", "1.10.12"]),
         (["18-24", "25-34"], ["18-24", "25-34"]),
+        (["(1) Agree", "(2) Agree"], ["(1) Agree", "(2) Agree"]),
+        (["987", "1.234", "0.5"], [987, 1.234, 0.5]),
+        (["987", "1.234", "1.234.567"], [987, 1234, 1234567]),
+        (["New\u00a0York", "New York"], ["New York", "New York"]),
         (["Sa\u0303o", "São "], ["São", "São"]),
     ],
 )
@@ -49,6 +53,15 @@ def test_cells_that_need_no_remark(column, cells, values):
         (["12.5%", "-50 %", "0"], [0.125, -0.5, 0], "percentages"),
         (["$1,200.50", "-$3", "($4)", "5"], [1200.5, -3, -4, 5], "'$'"),
         (["1.200,50 €", "3 €"], [1200.5, 3], "'€'"),
+        ([" $1,200.00 ", " $-   ", " $(1,300.00)", " $   5.00 "], [1200, 0, -1300, 5], "'$'"),
+        (["1.200,50 €", " -   € "], [1200.5, 0], "'€'"),
+        (["(2.5)%", "(50%)", "4%"], [-0.025, -0.5, 0.04], "percentages"),
+        ([" 1.50 ", " -   ", " 2.50 "], [1.5, None, 2.5], "means zero"),
+        (["$5/hr", "$6.50/hr"], [5, 6.5], "'/hr'"),
+        (["PLN 5", "PLN 6.5"], [5, 6.5], "'PLN'"),
+        (["10001", "02134"], [10001, 2134], "'02134'"),
+        (["20240131", "", "20240201"], [20240131, None, 20240201], "If these are dates"),
+        (["Feb-24", "Jan-70"], [DAY + 1, 0], "'Feb-24' was read as 2024-02-01"),
         (["36 months", "60 months"], [36, 60], "'months'"),
         (["50 m2", "7.5 m2"], [50, 7.5], "'m2'"),
         (["2024-01-31", "2024-01-31 06:00:00"], [DAY, DAY + 0.25], "dates"),
@@ -85,6 +98,9 @@ def test_cells_that_are_read_with_a_note(column, cells, values, note):
         (["1", "2", "<0.01"] * 3, "line 4: '<0.01'"),
         (["4", "None", "5"], "line 3: 'None'"),
         (["7", "1,234"], "line 3: '1,234' is ambiguous.*--decimal"),
+        (["987", "1.234", "2.500"], "line 3: '1.234' is ambiguous.*--decimal"),
+        (["987 €", "1.234 €"], "line 3: '1.234 €' is ambiguous.*--decimal"),
+        (["1/31/75", "2/3/55"], "line 3.*1955 or 2055"),
         (["1.5", "2,5", "3.5"], "line 3: '2,5'.*--decimal"),
         (["1", "-inf"], "line 3.*infinite"),
         (["1", "1e999"], "line 3.*infinite"),
@@ -112,6 +128,8 @@ def test_decimal_mark_comes_from_the_option_or_the_other_columns(column, read_te
     assert "1234" in read_text('x,y\n"1,234",2.5\n').notes
     with pytest.raises(InputError, match="ambiguous"):
         column(["1.234"], delimiter=";")
+    with pytest.raises(InputError, match="ambiguous"):
+        read_text('x,y\n1.234,"2,5"\n')
 
 
 def test_expected_kinds(column):

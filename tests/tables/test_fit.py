@@ -310,3 +310,52 @@ def test_columns_times_classes_have_a_limit():
     rows = np.arange(6000)
     with pytest.raises(fitline.InputError, match="2,999,000 coefficients, and the limit"):
         fitline.fit({"g": rows % 3000, "y": rows % 1000}, formula="C(y) ~ C(g)")
+
+
+def line_through(cells):
+    """A table on which y is 1, 3 and 7."""
+    return {"x": cells, "y": [1.0, 3.0, 7.0]}
+
+
+@pytest.mark.parametrize("method", ["predict", "evaluate", "diagnostics"])
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (["1 kg", "2 kg", "4 kg"], ["", "5 lb", "9 lb"], "row 1.*'lb'.*'kg'"),
+        (["$1", "$2", "$4"], ["€1", "€2", "€4"], "row 0.*'€'"),
+        (["10%", "20%", "40%"], [0, 20, 40], "row 1.*percentages"),
+    ],
+)
+def test_a_model_refuses_another_unit(tmp_path, method, old, new, cause):
+    fitline.fit(line_through(old), "y").save(tmp_path / "model.json")
+    with pytest.raises(fitline.InputError, match=f"'x', {cause}"):
+        getattr(fitline.load(tmp_path / "model.json"), method)(line_through(new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(["1 kg", "2 kg", "4 kg"], 3), (["10%", "20%", "40%"], 0.3), (["10%", "20%", "40%"], "30 %")],
+)
+def test_a_bare_number_is_in_the_unit_of_the_fit(old, new):
+    assert_allclose(fitline.fit(line_through(old), "y").predict({"x": [new]}), [5])
+
+
+@pytest.mark.parametrize(("first", "second"), [(" kg", " lb"), ("%", "")])
+def test_files_may_not_mix_units(tmp_path, first, second):
+    for name, unit in (("a.csv", first), ("b.csv", second)):
+        (tmp_path / name).write_text(f"x,y\n1{unit},1\n2{unit},3\n4{unit},6\n")
+    with pytest.raises(fitline.InputError, match="one unit throughout"):
+        fitline.fit(tmp_path / "*.csv", "y")
+
+
+@pytest.mark.parametrize("name", ["customer_id", "PassengerId", "Order No.", "index", "paid"])
+def test_a_number_that_may_be_an_identifier_is_fitted_with_a_note(sales, name):
+    model = fitline.fit(sales[["x", "y"]].assign(**{name: sales.index}), "y")
+    assert name in model.coefficients
+    assert noted(model, repr(name), "identifier") == (name != "paid")
+
+
+def test_levels_of_a_categorical_are_trimmed_as_text_is():
+    g = pd.Categorical(["b ", "b", "a", "a", ""], ["b ", "", "a", "b"])
+    model = fitline.fit({"g": g, "y": [1.0, 3.0, 6.0, 8.0, 99.0]}, "y")
+    assert model.coefficients == pytest.approx({"Intercept": 2, "g[T.a]": 5})

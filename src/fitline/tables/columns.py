@@ -15,6 +15,7 @@ class Numbers:
 
     values: Array
     dates: bool = False  # whether they were given as dates, and count days since 1970-01-01
+    unit: str = ""  # what was written with them, such as "kg", "$" or "%"
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ class Encoding:
     cluster: str | None = None
     unseen: str = "error"  # or "missing": what a level that was not in the training rows gives
     dates: tuple[str, ...] = ()  # the columns that held dates
+    units: tuple[tuple[str, str], ...] = ()  # the columns that were written with a unit, and it
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -93,6 +94,23 @@ class Encoding:
         """Cut rows into runs whose encoded form stays small. There is at least one."""
         count = max(1, min(n_rows, -(-n_rows * self.row_cells // PIECE_CELLS)))
         return [slice(n_rows * k // count, n_rows * (k + 1) // count) for k in range(count)]
+
+    def check_units(self, batch: Batch) -> None:
+        """Refuse numbers that are written in another unit than in the fit. Gaps are allowed."""
+        for name, unit in self.units:
+            column = batch.columns.get(name)
+            if not isinstance(column, Numbers) or column.unit == unit:
+                continue
+            if column.unit:
+                wrong = ~np.isnan(column.values)
+                cause = f"is in {column.unit!r}, and the model was fitted on {unit!r}. Convert it"
+            else:
+                # A spreadsheet stores 12% as 0.12, so only a larger number is in doubt.
+                wrong = (np.abs(column.values) > 1) & (unit == "%")
+                cause = "has no '%', and the model was fitted on percentages. Write 12% or 0.12"
+            if wrong.any():
+                place = batch.place(int(wrong.argmax()))
+                raise InputError(f"Column {name!r}, {place}: the value {cause}.")
 
     def known(self, batch: Batch, target: bool = False) -> Array:
         """Return the mask of the rows whose levels, and class if asked, were seen in training."""

@@ -36,6 +36,7 @@ class Predictor:
 
     def __call__(self, chunk: Chunk) -> Predictions:
         encoding, fitted = self.encoding, self.fitted
+        encoding.check_units(chunk)
         present = chunk.complete(encoding.design.inputs)
         rows = chunk.take(present)
         if encoding.unseen == "missing":

@@ -49,7 +49,8 @@ def scan(data: Opened, request: Request) -> Scanned:
     design = _typed(encoding.design.without(left_out), profiles)
     design = learn_constants(design, chunks, encoding.counts)
     dates = tuple(name for name, profile in profiles.items() if "dates" in profile.kinds)
-    encoding = replace(encoding, design=design, dates=dates)
+    units = tuple((name, unit) for name, p in profiles.items() for unit in p.units if unit)
+    encoding = replace(encoding, design=design, dates=dates, units=units)
 
     rows, n_dropped, row_notes = usable(encoding).select(chunks)
     untyped = {
@@ -69,7 +70,8 @@ def scan(data: Opened, request: Request) -> Scanned:
     encoding = replace(encoding, design=replace(encoding.design, target=target, factors=factors))
     _check_model(encoding, list(left_out.values()))
 
-    notes = [*data.table.notes, *kind_notes, *left_out.values(), *row_notes, *level_notes]
+    notes = [*data.table.notes, *kind_notes, *left_out.values()]
+    notes += [*survey.suspects(profiles, left_out), *row_notes, *level_notes]
     if held_out is not None:
         held_out, held_notes = _scorable(encoding, held_out)
         notes += held_notes
@@ -103,7 +105,10 @@ def rescan(data: Opened, encoding: Encoding) -> Scanned:
 def read_as_fitted(data: Opened, encoding: Encoding) -> Chunks:
     """Read the columns of a training row, each of which must hold what it did in the fit."""
     kinds = training_kinds(encoding, settled=True)
-    return data.read(Wanted.of(data.table, kinds, encoding.dates))[0]
+    chunks = data.read(Wanted.of(data.table, kinds, encoding.dates))[0]
+    if encoding.units:
+        chunks.each(encoding.check_units)
+    return chunks
 
 
 def training_kinds(encoding: Encoding, *, settled: bool) -> dict[str, str | None]:

@@ -16,6 +16,8 @@ from fitline.tables.limits import MAX_LEVELS
 # Text is an identifier when its distinct values number at least this share of its rows.
 NEARLY_ALL = 0.9
 _COUNTER_NAME = re.compile(r"id|rownames|unnamed: \d+", re.IGNORECASE)
+# These may count rows too, but a column is left out unasked only under one of the names above.
+_KEY_NAME = re.compile(r"(?i:(.*[ _.-])?(id|no\.?|nr\.?|#)|index|row|序号|编号)|.*[a-z]I[dD]")
 
 
 class Profile(NamedTuple):
@@ -25,6 +27,7 @@ class Profile(NamedTuple):
     present: int = 0
     distinct: int = 0  # summed over the chunks, so at least the true number
     labels: frozenset[Label] | None = frozenset()  # None where they are not kept
+    units: frozenset[str] = frozenset()  # "" stands for bare numbers
 
     @property
     def is_identifier(self) -> bool:
@@ -40,6 +43,7 @@ class Profile(NamedTuple):
             self.present + other.present,
             self.distinct + other.distinct,
             None if labels is None or len(labels) > MAX_LEVELS else labels,
+            self.units | other.units,
         )
 
 
@@ -60,15 +64,18 @@ class Survey:
 
     def profile(self, chunk: Chunk) -> Profiles:
         return {
-            name: _profile(chunk.columns[name], name in chunk.gaps, self._may_count_rows(name))
+            name: _profile(chunk.columns[name], name in chunk.gaps, self._may_be_a_key(name))
             for name in self.columns
             if name in chunk.columns
         }
 
-    def _may_count_rows(self, name: str) -> bool:
+    def _may_be_a_key(self, name: str) -> bool:
         return name in self.wildcards and (
-            name in self.unnamed or bool(_COUNTER_NAME.fullmatch(name))
+            self._is_counter(name) or bool(_KEY_NAME.fullmatch(name))
         )
+
+    def _is_counter(self, name: str) -> bool:
+        return name in self.unnamed or bool(_COUNTER_NAME.fullmatch(name))
 
     def overflowing(self, profiles: Profiles) -> set[str]:
         """Return the identifiers that need not be kept, and refuse other columns as varied."""
@@ -83,24 +90,40 @@ class Survey:
         self.overflowing(profiles)
         notes = {}
         for name, profile in profiles.items():
-            if len(profile.kinds) > 1:
-                raise InputError(
-                    f"Column {name!r} holds {' in some parts and '.join(sorted(profile.kinds))} "
-                    "in others. Give it one type throughout."
-                )
+            _check_one_kind(name, profile)
             if name not in self.wildcards:
                 continue
+            is_text = "text" in profile.kinds
             if not profile.present:
                 notes[name] = f"Column {name!r} is left out: it is empty."
-            elif profile.is_identifier:
-                what = "it counts the rows"
-                if "text" in profile.kinds:
-                    what = "its text differs in nearly every row"
+            elif profile.is_identifier and (is_text or self._is_counter(name)):
+                what = "its text differs in nearly every row" if is_text else "it counts the rows"
                 notes[name] = (
                     f"Column {name!r} is left out as an identifier: {what}. "
                     "Name it in a formula to use it."
                 )
         return notes
+
+    def suspects(self, profiles: Profiles, left_out: Collection[str]) -> list[str]:
+        """Return a note for each column that is fitted, though it may be an identifier."""
+        return [
+            f"Column {name!r} looks like an identifier, and was fitted as a number. "
+            "If it is one, leave it out (drop= or --drop)."
+            for name, profile in profiles.items()
+            if name not in left_out and "numbers" in profile.kinds and profile.is_identifier
+        ]
+
+
+def _check_one_kind(name: str, profile: Profile) -> None:
+    """Refuse a column whose files or partitions disagree on what it holds."""
+    kinds, units = sorted(profile.kinds), profile.units
+    if len(kinds) == 1 and (len(units - {""}) > 1 or units == {"", "%"}):
+        kinds = [f"amounts in {unit!r}" if unit else "bare numbers" for unit in sorted(units)]
+    if len(kinds) > 1:
+        raise InputError(
+            f"Column {name!r} holds {' in some parts and '.join(kinds)} in others. "
+            "Give it one type and one unit throughout."
+        )
 
 
 def too_many_levels(name: str) -> InputError:
@@ -110,13 +133,15 @@ def too_many_levels(name: str) -> InputError:
     )
 
 
-def _profile(column: Column, has_gaps: bool, may_count_rows: bool) -> Profile:
+def _profile(column: Column, has_gaps: bool, may_be_a_key: bool) -> Profile:
     if isinstance(column, Numbers):
         values = column.values[~is_missing(column)] if has_gaps else column.values
-        counts_rows = may_count_rows and np.array_equal(values, np.rint(values))
-        distinct = len(np.unique(values)) if counts_rows else 0
-        kind = "dates" if column.dates else "numbers"
-        return Profile(frozenset([kind] if len(values) else []), len(values), distinct)
+        if not len(values):
+            return Profile(frozenset())
+        is_whole = may_be_a_key and np.array_equal(values, np.rint(values))
+        distinct = len(np.unique(values)) if is_whole else 0
+        kinds = frozenset(["dates" if column.dates else "numbers"])
+        return Profile(kinds, len(values), distinct, units=frozenset([column.unit]))
     counts = tally(column)
     kind = "booleans" if all(isinstance(level, bool) for level in counts) else "text"
     labels = frozenset(counts) if len(counts) <= MAX_LEVELS else None

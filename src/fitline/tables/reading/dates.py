@@ -10,7 +10,7 @@ import pyarrow as pa
 from fitline.linalg.arrays import Array
 from fitline.tables.reading import arrow
 from fitline.tables.reading.arrow import Cells
-from fitline.tables.reading.parts import BadCellError
+from fitline.tables.reading.parts import BadCellError, Note, quoted
 
 DATES_NOTE = "holds dates, which were read as days since 1970-01-01."
 TIMES_NOTE = "holds times, which were read as fractions of a day: 06:00 is 0.25."
@@ -33,7 +33,8 @@ _DAYS = (
     r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",  # padded, unlike a version number
     rf"{_DAY}\.?[- /]?{_NAME}[- /,]*{_YEAR}",
     rf"{_NAME} {_DAY},? {_YEAR}",
-    rf"{_NAME}[- ](?P<year>\d{{4}})",
+    rf"{_NAME} (?P<year>\d{{4}})",
+    rf"{_NAME}-{_YEAR}",  # Jan-24 is how a spreadsheet shows a month
     rf"(?P<year>\d{{4}})[- ]{_NAME}",
     r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
     r"q(?P<quarter>[1-4])[- ](?P<year>\d{4})",
@@ -42,6 +43,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _CLOCK = re.compile(_TIME, re.IGNORECASE)
 _FORMS = [re.compile(rf"{_WEEKDAY}{day}(?:,?[ t]{_TIME})?", re.IGNORECASE) for day in _DAYS]
 _TICKS_A_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+_UNSURE_YEARS = range(30, 69)  # spreadsheets put these in the 1900s, and POSIX in the 2000s
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -64,9 +66,10 @@ def days(cells: Cells) -> Array:
 class DateSpelling:
     """How one column of one file writes its dates: with the day or the month first."""
 
-    def __init__(self, clock: bool) -> None:
+    def __init__(self, clock: bool, note: Note) -> None:
         self._clock = clock  # times of day, without dates
         self._day_first: bool | None = None
+        self._note, self._had_short_year = note, False
 
     def read(self, words: Cells) -> Array:
         """Return the value of each distinct cell, or raise BadCellError."""
@@ -100,15 +103,29 @@ class DateSpelling:
                 day, month = month, day
         else:
             day, month = int(fields.get("day", 1)), _month(fields)
-        year = int(fields["year"])
-        if len(fields["year"]) == 2:
-            year += 1900 if year >= 69 else 2000  # the rule of POSIX
         try:
-            return date(year, month, day).toordinal() - _EPOCH
+            found = date(_year(word, fields["year"]), month, day)
         except ValueError:
             raise BadCellError(
                 word, "is not a day of the calendar, in this column's order of day and month"
             ) from None
+        if len(fields["year"]) == 2 and not self._had_short_year:
+            self._had_short_year = True
+            self._note(f"has years of two digits: {quoted(word)} was read as {found}.")
+        return found.toordinal() - _EPOCH
+
+
+def _year(word: str, digits: str) -> int:
+    year = int(digits)
+    if len(digits) > 2:
+        return year
+    if year in _UNSURE_YEARS:
+        raise BadCellError(
+            word,
+            f"is ambiguous: the year may be 19{year} or 20{year}. "
+            "Write dates with the whole year first, as 2024-01-31",
+        )
+    return year + (2000 if year < _UNSURE_YEARS.start else 1900)
 
 
 def _month(fields: dict[str, str]) -> int:

@@ -49,9 +49,12 @@ class DelimitedFile:
         self._has_gaps = False  # looking for missing values takes a tenth of the parser's time
         self.header: Sequence[str] = self._layout.header
         likely = likely_decimal(rows[self._layout.start :])
-        if likely == self._delimiter:
-            likely = None  # "1,2" in one column is too weak a reason to read 1.234 as 1234
-        self.dialect = Dialect(False, options.decimal, likely, self._delimiter == ";")
+        self.dialect = Dialect(
+            decimal=options.decimal,
+            # Among commas, a quoted "1,2" may be a list: a reason to ask about 1.234, and no more.
+            likely_decimal=None if likely == self._delimiter else likely,
+            points_may_group=self._delimiter == ";" or likely == ",",
+        )
 
     def _start(self) -> tuple[str, bool]:
         """Return the first lines, and whether they are the whole file."""

@@ -1,16 +1,32 @@
-"""Watches a column of labels for signs that its levels are not what the user meant."""
+"""Watches for signs that a column's levels, or its lack of them, are not what the user meant."""
 
 import unicodedata
 from collections.abc import Sequence
 
 from fitline.tables.reading import arrow
 from fitline.tables.reading.arrow import Cells
+from fitline.tables.reading.numbers import SAMPLE
 from fitline.tables.reading.parts import BadCellError, Note, quoted
-from fitline.tables.reading.words import Words, kind_of
+from fitline.tables.reading.words import Words, kind_of, without_missing
 from fitline.text import listing
 
 _MOST_COMPARED = 1_000  # past this many levels, a column is free text or an identifier
 _FEW, _MANY = 5, 50
+_DIGIT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])"
+
+
+def note_codes(text: Cells, note: Note) -> None:
+    """Point out a column of numbers that look like postcodes, or like dates without separators."""
+    first = text[:SAMPLE]
+    found = arrow.matches(first, rf"0\d{{3,}}|{_DIGIT_DATE}")
+    if not found.any():
+        return
+    if (padded := arrow.matches(first, r"0\d+") & found).any():
+        example = quoted(first[int(padded.argmax())].as_py())
+        note(f"has {example}, and was read as numbers. If these are codes, use C() in a formula.")
+    elif found.sum() == len(first) - without_missing(first).null_count:
+        example = quoted(first[int(found.argmax())].as_py())
+        note(f"has {example}, and was read as numbers. If these are dates, write 2024-01-31.")
 
 
 class LevelWatch:

@@ -11,7 +11,7 @@ from fitline.tables.columns import Column, Label, Labels, Numbers
 from fitline.tables.reading import arrow
 from fitline.tables.reading.arrow import Cells
 from fitline.tables.reading.dates import DATES_NOTE, TIMES_NOTE, DateSpelling, days
-from fitline.tables.reading.levels import LevelWatch
+from fitline.tables.reading.levels import LevelWatch, note_codes
 from fitline.tables.reading.numbers import NumberSpelling
 from fitline.tables.reading.parts import BadCellError, Dialect, Note, Place, quoted
 from fitline.tables.reading.words import (
@@ -25,6 +25,7 @@ from fitline.tables.reading.words import (
 )
 
 _READABLE = ("integer", "floating", "decimal", "temporal", "boolean", "null", "dictionary")
+_PADDED_DASH = " +- {2,}"  # how a spreadsheet's accounting format writes zero
 
 
 def as_label(value: Any) -> Label:
@@ -39,9 +40,7 @@ class ColumnReader:
 
     def __init__(self, name: str, expect: str | None, note: Note) -> None:
         self.name, self._expect, self._say = name, expect, note
-        self.kind = {"numbers": "numbers", "labels": "labels", "categories": None, None: None}[
-            expect
-        ]
+        self.kind = expect if expect in ("numbers", "labels") else None
         self._watch = LevelWatch(self._note)
         self._had_text = False
 
@@ -60,6 +59,8 @@ class ColumnReader:
         cells = self._decoded(cells)
         if arrow.is_text(cells.type):
             self.kind = self._kind_of_text(cells, dialect)
+            if self.kind == "numbers" and self._expect is None:
+                note_codes(cells, self._note)
         elif pa.types.is_dictionary(cells.type):
             self.kind = "labels"
         elif cells.null_count < len(cells):
@@ -71,7 +72,9 @@ class ColumnReader:
             is_text = arrow.is_text(cells.type)
             cells = self._from_text(cells, place) if is_text else self._from_typed(cells)
         if self.kind != "numbers":
-            return cells if isinstance(cells, Labels) else self._coded(_with_nulls(cells.values))
+            if isinstance(cells, Numbers):
+                return self._coded(_with_nulls(cells.values))
+            return _tidied(cells) if cells.declared else cells
         if isinstance(cells, Labels):
             return self.convert(_as_text(cells), place)
         if (infinite := np.isinf(cells.values)).any():
@@ -153,8 +156,10 @@ class ColumnReader:
             words = Words.of(text, MISSING + DASHES)
         try:
             if self.kind == "numbers":
+                if (words.codes < 0).any() and arrow.matches(text, _PADDED_DASH).any():
+                    self._note("has '-', which was read as missing. If it means zero, write 0.")
                 values = words.spread(self._values(words))
-                return Numbers(values, self._written_as == "dates")
+                return Numbers(values, self._written_as == "dates", self.numbers.unit or "")
             return _booleans(words) if self.kind == "booleans" else self._labels(words, text)
         except BadCellError as error:
             row = words.first_row(error.text)
@@ -169,7 +174,7 @@ class ColumnReader:
             return np.empty(0)
         if self._written_as is None:
             self._written_as = kind_of(words.sample())
-            self._dates = DateSpelling(clock=self._written_as == "times")
+            self._dates = DateSpelling(self._written_as == "times", self._note)
         if self._written_as == "booleans":
             return np.array(_truths(words), float)
         if self._written_as in ("dates", "times"):
@@ -209,6 +214,18 @@ def _booleans(words: Words) -> Labels:
     truths = _truths(words)
     levels = tuple(sorted(set(truths)))
     return Labels(np.array([*map(levels.index, truths), -1], np.int32)[words.codes], levels)
+
+
+def _tidied(labels: Labels) -> Labels:
+    """Trim a categorical's levels as those of plain text are, and merge any that then agree."""
+    texts = [level for level in labels.levels if isinstance(level, str)]
+    if not texts or len(texts) < len(labels.levels):
+        return labels
+    words = Words.of(arrow.strings(texts), ("",))
+    levels = tuple(words.distinct.to_pylist())
+    if levels == labels.levels:
+        return labels
+    return Labels(np.append(words.codes, -1)[labels.codes], levels, declared=True)
 
 
 def _as_text(labels: Labels) -> Cells:

@@ -20,16 +20,21 @@ SAMPLE = 200  # distinct cells that settle how a column is spelled
 MAGNITUDES = frozenset(["k", "K", "M", "B", "bn", "mn", "万", "亿", "千"])
 
 _SYMBOL = r"[A-Z]{0,2}[$¢£¥€₹₩₽₺₪₫฿₴₦₱￥￡]"
-_CURRENCY = rf"{_SYMBOL}|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|INR|SEK|NOK|DKK|kr\.?|Rs\.?|zł|元"
+_CODE = "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|HKD|SGD|INR|KRW|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK"
+_CURRENCY = rf"{_SYMBOL}|{_CODE}|kr\.?|Rs\.?|zł|元"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+)?"
-    rf"(?P<gap> ?)(?P<after>%|{_CURRENCY}|(?:°|[^\W\d_])[^\s\d]{{0,11}}[23]?|[℃℉㎡])?"
+    rf"(?P<gap> ?)(?P<after>%|{_CURRENCY}|(?:°|/?[^\W\d_])[^\s\d]{{0,11}}[23]?|[℃℉㎡])?"
 )
+# An accountant writes a minus as brackets, around the unit or within it, and zero as a dash.
+_BRACKETED = re.compile(r"([^()\d]*)\(([^()]+)\)([^()\d]*)")
+_NIL = re.compile(rf"(?:{_CURRENCY}) ?-|- ?(?:{_CURRENCY})")
 # Typographic minus signs and spaces, and the full-width forms of a Chinese keyboard.
 _PLAIN = str.maketrans("−–’\u00a0\u202f\u2009０１２３４５６７８９．，－％", "--'   0123456789.,-%")
 _OTHER_MARK = {".": ",", ",": "."}
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_HUNDREDS = rf"(?:{_CURRENCY})? ?-?[1-9]\d\d(?: ?[^\d.,]+)?"  # 987, beside which 1.234 may be 1234
 _LONGEST = 400  # characters in a number; 1e308 written out has 309
 
 
@@ -56,12 +61,16 @@ def parse_amount(text: str) -> Amount | None:
         return None
     if _INFINITE.fullmatch(text):
         return Amount(dict.fromkeys(".,", math.inf), "")
-    text = text.translate(_PLAIN)
-    bracketed = text.startswith("(") and text.endswith(")")  # an accountant's minus
-    found = _AMOUNT.fullmatch(text[1:-1] if bracketed else text)
+    text = re.sub(" +", " ", text.translate(_PLAIN))
+    if _NIL.fullmatch(text):
+        text = text.replace("-", "0")
+    bracketed = _BRACKETED.fullmatch(text)
+    if bracketed and not is_money_or_share(bracketed[3].strip()):
+        return None  # "(1) Agree" is a label
+    found = _AMOUNT.fullmatch("".join(bracketed.groups()) if bracketed else text)
     if not found:
         return None
-    signs = "-" * bracketed + found["sign"] + found["late_sign"]
+    signs = "-" * bool(bracketed) + found["sign"] + found["late_sign"]
     after = found["after"] or ""
     if len(signs) > 1 or (not found["gap"] and _ends_a_code(after)):
         return None
@@ -89,6 +98,11 @@ def is_currency(unit: str) -> bool:
     return bool(re.fullmatch(_CURRENCY, unit))
 
 
+def is_money_or_share(unit: str) -> bool:
+    """Whether this is no unit, a percent sign or a currency, which no label would carry."""
+    return unit in ("", "%") or is_currency(unit)
+
+
 def decimal_evidence(amounts: Iterable[Amount | None]) -> Counter[str]:
     """Count the cells that can be read with only one of the two decimal marks."""
     return Counter(next(iter(a.values)) for a in amounts if a and len(a.values) == 1)
@@ -107,16 +121,16 @@ class NumberSpelling:
     def __init__(self, dialect: Dialect, note: Note) -> None:
         self._dialect, self._note = dialect, note
         self.mark = dialect.decimal
-        self._unit: str | None = None
+        self.unit: str | None = None  # "" for bare numbers; None until a cell has shown it
 
     @property
     def bare(self) -> bool:
         """Whether the cells have been numbers alone, without a unit."""
-        return self._unit == ""
+        return self.unit == ""
 
     def read_plain(self, text: Cells) -> Array | None:
         """Return the values if every cell is a bare number that leaves no doubt, else None."""
-        if self._unit:
+        if self.unit:
             return None
         if self.mark == ",":
             if arrow.to_mask(pc.match_substring(text, ".")).any():
@@ -128,11 +142,11 @@ class NumberSpelling:
         except pa.ArrowInvalid:
             return None
         if self.mark is None and arrow.to_mask(pc.match_substring(text, ".")).any():
-            if self._mark_in_doubt(".") != ".":
+            if self._mark_in_doubt(".", text[:SAMPLE]) != ".":
                 return None
             self.mark = "."
         if text.null_count < len(text):
-            self._unit = ""
+            self.unit = ""
         return values
 
     def read(self, words: Cells) -> Array:
@@ -147,42 +161,45 @@ class NumberSpelling:
         others = words.filter(arrow.from_numpy(~usual)).to_pylist()
         amounts = [parse_amount(word) for word in others]
         self._learn(amounts)
+        for word, amount in zip(others, amounts, strict=True):
+            if amount and self.mark is None and amount.values["."] != amount.values[","]:
+                self._settle_mark(word, amount, words[:SAMPLE])
         values[~usual] = [self._value(*pair) for pair in zip(others, amounts, strict=True)]
-        return values / 100 if self._unit == "%" else values
+        return values / 100 if self.unit == "%" else values
 
     def _usual_pattern(self) -> str:
         """Return the pattern of the cells that need only their unit and separators removed."""
         digits = _DIGITS[self.mark].pattern if self.mark else r"\d+"
-        if not self._unit:
+        if not self.unit:
             return f"-?{digits}"
-        if self._unit in MAGNITUDES or re.search(r"[-\d.,]", self._unit):
+        if self.unit in MAGNITUDES or re.search(r"[-\d.,]", self.unit):
             return "0"
-        unit = rf"\Q{self._unit}\E"
+        unit = rf"\Q{self.unit}\E"
         return f"-?(?:{unit} ?{digits}|{digits} ?{unit})"
 
     def _learn(self, amounts: Sequence[Amount | None]) -> None:
         if self.mark is None and (evidence := decimal_evidence(amounts)):
             self.mark = evidence.most_common(1)[0][0]
         units = Counter(amount.unit for amount in amounts if amount)
-        if self._unit is None and units:
-            self._unit = next(filter(is_currency, units), units.most_common(1)[0][0])
-            if self._unit == "%":
+        if self.unit is None and units:
+            self.unit = next(filter(is_currency, units), units.most_common(1)[0][0])
+            if self.unit == "%":
                 self._note("holds percentages, which were read as fractions: 12% is 0.12.")
-            elif self._unit and self._unit not in MAGNITUDES:
-                self._note(f"holds amounts in {self._unit!r}, which were read as plain numbers.")
+            elif self.unit and self.unit not in MAGNITUDES:
+                self._note(f"holds amounts in {self.unit!r}, which were read as plain numbers.")
 
-    def _mark_in_doubt(self, separator: str) -> str | None:
+    def _mark_in_doubt(self, separator: str, column: Cells) -> str | None:
         """Return the decimal mark for a cell like 1,234 or 1.234, if the file suggests one."""
         if self._dialect.likely_decimal:
             return self._dialect.likely_decimal
-        return "." if separator == "." and not self._dialect.semicolons else None
+        if separator == "," or self._dialect.points_may_group:
+            return None
+        return None if arrow.matches(column, _HUNDREDS).any() else "."
 
     def _value(self, word: str, amount: Amount | None) -> float:
         if amount is None:
             raise BadCellError(word, "is not a number. Correct it, or leave the cell empty")
         self._check_unit(word, amount)
-        if self.mark is None and amount.values["."] != amount.values[","]:
-            self._settle_mark(word, amount)
         mark = self.mark or "."
         if mark not in amount.values:
             raise BadCellError(
@@ -192,9 +209,9 @@ class NumberSpelling:
             )
         return amount.values[mark]
 
-    def _settle_mark(self, word: str, amount: Amount) -> None:
+    def _settle_mark(self, word: str, amount: Amount, column: Cells) -> None:
         separator = "," if "," in word else "."
-        self.mark = self._mark_in_doubt(separator)
+        self.mark = self._mark_in_doubt(separator, column)
         if self.mark is None:
             raise BadCellError(
                 word,
@@ -210,7 +227,7 @@ class NumberSpelling:
     def _check_unit(self, word: str, amount: Amount) -> None:
         if amount.unit in MAGNITUDES:
             raise BadCellError(word, "is abbreviated. Write numbers in full, as 10000 for 10k")
-        unit = self._unit or ""
+        unit = self.unit or ""
         needs_none = is_currency(unit) or not any(amount.values.values())
         if amount.unit != unit and (amount.unit or not needs_none):
             usual = f"are in {unit!r}" if unit else "have no unit"
@@ -223,4 +240,4 @@ def is_number(text: str) -> bool:
     with suppress(ValueError):
         return math.isfinite(float(text))
     amount = parse_amount(text)
-    return amount is not None and (amount.unit in ("", "%") or is_currency(amount.unit))
+    return amount is not None and is_money_or_share(amount.unit)

@@ -18,7 +18,7 @@ class Dialect:
     typed: bool = False  # it has true numbers and nulls, so its text was meant as text
     decimal: str | None = None  # the decimal mark, if it is certain
     likely_decimal: str | None = None  # the mark in the columns that leave no doubt
-    semicolons: bool = False  # a sign of a country that writes a thousand as 1.000
+    points_may_group: bool = False  # it has signs of a country that writes a thousand as 1.000
 
 
 @dataclass(frozen=True)

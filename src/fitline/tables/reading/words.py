@@ -14,7 +14,13 @@ from fitline.linalg.arrays import Array
 from fitline.tables.reading import arrow
 from fitline.tables.reading.arrow import Cells
 from fitline.tables.reading.dates import parse_date
-from fitline.tables.reading.numbers import MAGNITUDES, SAMPLE, Amount, is_currency, parse_amount
+from fitline.tables.reading.numbers import (
+    MAGNITUDES,
+    SAMPLE,
+    Amount,
+    is_money_or_share,
+    parse_amount,
+)
 
 MISSING = (
     *("", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "-nan", "NaT"),
@@ -44,6 +50,7 @@ class Words:
         if not arrow.to_mask(pc.string_is_ascii(tidy)).all():
             # Arrow's own utf8_normalize does not compose accents.
             tidy = arrow.strings([unicodedata.normalize("NFC", word) for word in tidy.to_pylist()])
+            tidy = pc.replace_substring(tidy, "\u00a0", " ")  # the two look the same
         absent = arrow.to_mask(pc.is_in(tidy, value_set=arrow.strings(missing)))
         kept = tidy.filter(arrow.from_numpy(~absent)).dictionary_encode()
         recode = np.full(len(tidy) + 1, -1, np.int32)  # the last entry serves the nulls
@@ -116,7 +123,7 @@ def _are_groups(sample: dict[str, int], amounts: dict[str, Amount]) -> bool:
 
 
 def _is_plain(unit: str) -> bool:
-    return unit in ("", "%") or unit in MAGNITUDES or is_currency(unit)
+    return is_money_or_share(unit) or unit in MAGNITUDES
 
 
 def _quantities(amounts: dict[str, Amount]) -> list[str]:
