@@ -111,6 +111,7 @@ def test_what_surrounds_the_table_is_skipped_with_a_note(read_text, text, line):
             {"film": ["Up", "Rio", "Alien: Covenant"], "n": [1, 3, 2]},
         ),
         ("g,n\n\na,1\n\nb,2\n\nc,\n", {"g": ["a", "b", "c"], "n": [1, 2, None]}),
+        ("q,n\nA: u,1\nB: v,\nC: w,3\n", {"q": ["A: u", "B: v", "C: w"], "n": [1, None, 3]}),
         ("g,Jan 2024\na,1\nb,2\n", {"g": ["a", "b"], "Jan 2024": [1, 2]}),
         (
             "g,Size,,y\n,a,b,\nu,1,2,3\nv,4,5,6\n",

@@ -88,6 +88,9 @@ def _opens_a_footer(rows: Sequence[Row], index: int, layout: Layout) -> bool:
             # In a long table a level would have come up before. A short one is all in view.
             return len(rows) == FOOT_ROWS or _summarises(row, above)
         return bool(_SUMMARY.fullmatch(cells[0]))
+    below = [filled_cells(later) for later in rows[index + 1 :] if len(later) == layout.width]
+    if any(any(map(is_value, later)) and not _is_statistic(later) for later in below):
+        return False  # a name without values, among others like "Q1: age"
     if len(row) < layout.width:
         return bool(row[0].strip())
     return len(cells) == 1 and bool(_REMARK.match(row[layout.kept[0]].strip()))
