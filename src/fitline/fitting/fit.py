@@ -15,6 +15,7 @@ from fitline.fitting.textbook import LARGEST_TEXTBOOK, WIDEST_TEXTBOOK, textbook
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 from fitline.sources.threads import one_blas_thread
+from fitline.statistics.factor import Columns
 
 
 def working_on(source: Source, n_classes: int = 0) -> AbstractContextManager[None]:
@@ -69,3 +70,15 @@ def fit_source(source: Source, settings: Settings, n_classes: int = 0) -> Fitted
         check_classes(problem)
         penalty = problem.penalty(settings.alpha if settings.kind == "linear" else settings.C)
         return problem.solve(penalty, problem.given_start())
+
+
+def fit_for_summary(
+    source: Source, settings: Settings, n_classes: int
+) -> tuple[Fitted, Columns | None]:
+    """Fit a model. Least squares also gives its factor, so that a summary need not make another."""
+    if not (settings.kind == "linear" and settings.usual):
+        return fit_source(source, settings, n_classes), None
+    with working_on(source):
+        problem = LinearProblem(source, settings, exact=True)
+        fitted, factor = problem.solve(None, None), problem.plain_factor
+    return fitted, factor and Columns(problem.moments, factor)

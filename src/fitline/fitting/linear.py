@@ -44,15 +44,19 @@ def wants_gram(source: Source, settings: Settings) -> bool:
 
 
 class LinearProblem(Problem):
-    def __init__(self, source: Source, settings: Settings, known: Moments | None = None) -> None:
+    def __init__(
+        self, source: Source, settings: Settings, known: Moments | None = None, exact: bool = False
+    ) -> None:
+        """`known` are the moments of [X, y], if the caller has them. `exact` forbids a rough Gram."""
         self.source, self.settings = source, settings
         self.has_gram = wants_gram(source, settings) if known is None else True
         # Only the tuned path mends a rough Gram, and standardising needs exact deviations.
         needs_exact = settings.cv is not None or (settings.standardize and settings.penalised)
-        if known is None and settings.solver == "auto" and not needs_exact:
-            found, self.rough = quick_moments(source, True, self.has_gram, settings.fit_intercept)
+        if known is None and settings.solver == "auto" and not (exact or needs_exact):
+            found, factor = quick_moments(source, True, self.has_gram, settings.fit_intercept)
         else:
-            found, self.rough = known or moments(source, True, self.has_gram), False
+            found, factor = known or moments(source, True, self.has_gram), None
+        self.rough, self.plain_factor = factor is not None, factor
         self.centred, self.moments = found, found.about(self.settings.fit_intercept)
         self.n_rows, self.weight = found.n_rows, found.weight
         p = self.source.n_columns
@@ -79,7 +83,11 @@ class LinearProblem(Problem):
             return self._solve_wide(penalty, start)
         p, intercept = self.source.n_columns, self.settings.fit_intercept
         ridge = None if penalty is None else penalty.l2[1:]
-        factor = factorize(self.source, self.moments, intercept, ridge)
+        if ridge is None:
+            factor = self.plain_factor or factorize(self.source, self.moments, intercept)
+            self.plain_factor = factor
+        else:
+            factor = factorize(self.source, self.moments, intercept, ridge)
         aliased = factor.dropped(p)
         if aliased and penalty is None and wide.columns_outnumber_rows(self.source):
             return self._solve_wide(None, start)

@@ -121,7 +121,7 @@ class LogisticProblem(Problem):
             self.rows = rows = rows._replace(
                 moments=moments(rows.pilot or rows.source, False).about(rows.intercept)
             )
-        factor = factorize(rows.pilot or rows.source, rows.moments, rows.intercept)
+        factor = rows.factor or factorize(rows.pilot or rows.source, rows.moments, rows.intercept)
         if rows.pilot is None or len(factor.kept) == self.source.n_columns:
             return factor
         whole = rows.with_pilot(None)

@@ -7,7 +7,7 @@ residuals into weights, all of the right sign, under which the rows balance exac
 
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,13 +95,13 @@ def chase(objective: RowObjective, theta: Array) -> Lead | Runaway | Unsettled:
     return Unsettled(point.theta, gap)
 
 
-def _settled_gram(model: Model, least: float, block: Block) -> Array:
+def _settled_gram(model: Model, least: float, block: Block) -> Array | float:
     """Return the Gram of the rows that give some wrong class less than the `least` probability."""
     p = class_probabilities(model.scores(block, *model.view(block)))
     xp = namespace(p)
     p[block.y, xp.arange(block.n_rows)] = 1.0
     settled = block.take(p.min(axis=0) * xp.sqrt(block.row_weights()) < least)
-    return settled.X.gram(settled.weights, model.center)
+    return settled.X.gram(settled.weights, model.center) if settled.n_rows else 0.0
 
 
 def _size(gradient: Array, R: Array, weight: float) -> float:
@@ -115,16 +115,23 @@ def converge(rows: Rows, objective: RowObjective) -> Lead:
     gradient would be at least that value times the size of their margins. So a smaller gradient,
     measured by their Gram, rules one out. The Lead has a curvature only if it does.
     """
-    start, gram = first_point(objective, rows.null_theta()), rows.gram(objective, 1.0)
-    guess, R = rows.null_curvature(objective, start), cholesky.damped_cholesky(gram)
-    worth_trying, cells = 1e-4, gram_cells(len(gram))
+    start = first_point(objective, rows.null_theta())
+    guess = rows.null_curvature(objective, start)
+    if isinstance(guess, DenseCurvature):  # which is a multiple of the Gram
+        R = guess.R / rows.null_variance() ** 0.5
+    else:
+        R = cholesky.damped_cholesky(rows.gram(objective, 1.0))
+    worth_trying, cells = 1e-4, gram_cells(len(R))
     for point, _ in islice(quasi_newton(objective, start, guess), int(objective.hessian_cost)):
         if (size := _size(point.gradient, R, objective.weight)) < worth_trying:
             least, worth_trying = 10 * size + 1e-12, size / 30
             task = partial(_settled_gram, objective.model(point.theta), least)
-            settled = objective.scaled_hessian(objective.source.fold(task, cells=cells))
-            # The margin of 1% covers a Gram of single precision.
-            rest = cholesky.cholesky(0.99 * gram - settled) if settled.any() else R
+            settled: Any = objective.source.fold(task, cells=cells)
+            rest: Array | None = R
+            if np.any(settled):  # the margin of 1% covers a Gram of single precision
+                rest = cholesky.cholesky(
+                    rows.gram(objective, 0.99) - objective.scaled_hessian(settled)
+                )
             if rest is not None and _size(point.gradient, rest, objective.weight) < least / 2:
                 guess.faithful = rows.pilot is None  # so little is left that any guess tells it
                 return Lead(point.theta, guess)

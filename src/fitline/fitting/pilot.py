@@ -66,6 +66,7 @@ class Rows(NamedTuple):
     totals: Totals
     intercept: bool
     moments: Moments
+    factor: Factor | None = None  # of those moments, if it has been made already
 
     @classmethod
     def of(
@@ -78,8 +79,8 @@ class Rows(NamedTuple):
         full: bool,
     ) -> Rows:
         held = None if pilot is None else MemorySource(pilot, source.n_jobs)
-        found = quick_moments(held or source, False, full, intercept)[0].about(intercept)
-        return cls(source, held, loss, totals, intercept, found)
+        found, factor = quick_moments(held or source, False, full, intercept)
+        return cls(source, held, loss, totals, intercept, found.about(intercept), factor)
 
     def with_pilot(self, pilot: Block | None) -> Rows:
         full = self.moments.spread.ndim == 2
@@ -139,13 +140,18 @@ class Rows(NamedTuple):
         """Return that curvature as a matrix, for two classes whose moments hold it."""
         if self.loss.coupled or self.moments.spread.ndim == 1:
             return None
-        return self.gram(objective, (self.totals.class_weights / self.totals.weight).prod())
+        return self.gram(objective, self.null_variance())
+
+    def null_variance(self) -> float:
+        """Return p (1 - p), where p is the share of one of two classes."""
+        return float((self.totals.class_weights / self.totals.weight).prod())
 
     def gram(self, objective: Objective, curvature: float) -> Array:
         """Return the Hessian of one score, if every row had this curvature."""
-        return curvature * standardised_gram(self.moments, objective.scaling) + np.diag(
-            objective.ridge
-        )
+        H = standardised_gram(self.moments, objective.scaling)
+        H *= curvature
+        H.flat[:: len(H) + 1] += objective.ridge
+        return H
 
 
 class Lead(NamedTuple):

@@ -87,7 +87,7 @@ def _lead_without_outliers(
     if rescaled.evaluate(theta).loss > objective.evaluate(stuck).loss:
         return rows, Lead(stuck, needed=True)
     bulk = rows.moments._replace(mean=bulk.mean, spread=bulk.spread)
-    return rows._replace(moments=bulk), Lead(theta, needed=True)
+    return rows._replace(moments=bulk, factor=None), Lead(theta, needed=True)
 
 
 def _scaling_for(whole: Scaling, part: Moments) -> Scaling:

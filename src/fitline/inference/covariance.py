@@ -15,12 +15,12 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
 from fitline.linalg import cholesky
-from fitline.linalg.arrays import Array, namespace
+from fitline.linalg.arrays import Array, namespace, submatrix
 from fitline.linalg.matrix import Matrix
 from fitline.objectives.rows import pull_back
 from fitline.sources.block import Block
 from fitline.sources.source import Source
-from fitline.statistics.factor import factorize, whiten
+from fitline.statistics.factor import Columns, factorize, whiten
 from fitline.statistics.information import information
 from fitline.statistics.leverage import quadratic_form
 from fitline.statistics.moments import gram_cells, moments, typical_row
@@ -98,7 +98,7 @@ def _invert(fitted: Fitted, source: Source, basis: Basis, free: Array) -> tuple[
         H = H[len(free) :, len(free) :]
     chosen = np.flatnonzero(np.tile(free, len(H) // len(free)))
     scale = np.sqrt(H.diagonal()[chosen])
-    R = cholesky.damped_cholesky(H[chosen][:, chosen] / scale / scale[:, None])
+    R = cholesky.damped_cholesky(submatrix(H, chosen) / scale / scale[:, None])
     root = np.zeros((len(chosen), len(H)))
     root[:, chosen] = cholesky.invert_triangle(R).T / scale
     step = 0.0 if gradient is None else float(np.linalg.norm(root @ gradient.ravel()))
@@ -109,12 +109,26 @@ def _only_columns(columns: Array, block: Block) -> Block:
     return block._replace(X=block.X.columns(columns))
 
 
-def inverse_information(fitted: Fitted, source: Source) -> Covariance:
-    """Return the classical covariance; that of a linear fit is still to be scaled by sigma²."""
+def _of_least_squares(known: Columns, p: int) -> Covariance:
+    """About the mean, the intercept is uncorrelated with the slopes."""
+    root = np.zeros((1 + len(known.factor.kept), 1 + p))
+    root[0, 0], root[1:, 1:] = 1.0, known.factor.whitener(p)
+    root /= known.moments.weight**0.5
+    return Covariance(Basis(known.moments.mean[:p]), root)
+
+
+def inverse_information(fitted: Fitted, source: Source, known: Columns | None = None) -> Covariance:
+    """Return the classical covariance; that of a linear fit is still to be scaled by sigma².
+
+    `known` comes from a least-squares fit with an intercept.
+    """
     p, free, intercept = source.n_columns, estimated(fitted), fitted.fit_intercept
+    worst = WORST_SMALL if source.small else WORST_LARGE
+    if known is not None and known.factor.condition <= worst:
+        return _of_least_squares(known, p)
     shift = typical_row(source, False) if intercept else np.zeros(p)
     covariance, condition = _invert(fitted, source, Basis(shift), free)
-    if condition <= (WORST_SMALL if source.small else WORST_LARGE):
+    if condition <= worst:
         return covariance
     columns = np.flatnonzero(free[1:])
     kept = source.map(partial(_only_columns, columns), len(columns))

@@ -17,7 +17,7 @@ from fitline.inference.intervals import Uncertainty, check_level, critical_value
 from fitline.inference.summary import Summary, Term
 from fitline.linalg.arrays import Array
 from fitline.sources.source import Source
-from fitline.statistics.factor import WIDEST
+from fitline.statistics.factor import WIDEST, Columns
 from fitline.text import listing
 
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "cluster")
@@ -50,14 +50,16 @@ def why_no_inference(fitted: Fitted) -> str | None:
     return None if fitted.history.stop_reason in ("tol", "exact") else _SHORT
 
 
-def _covariance(fitted: Fitted, source: Source, cov: str, fit: Goodness) -> Covariance | str:
+def _covariance(
+    fitted: Fitted, source: Source, cov: str, fit: Goodness, columns: Columns | None
+) -> Covariance | str:
     """Return the covariance of the coefficients, or the reason that there is none."""
     if reason := why_no_inference(fitted):
         return reason
     sigma = fit.statistics.get("sigma", 1.0)
     if sigma is None:
         return "there are no more rows than coefficients"
-    classical = covariances.inverse_information(fitted, source)
+    classical = covariances.inverse_information(fitted, source, columns)
     at_optimum = fitted.method == "firth" or fitted.separation is not None
     exact_fit = (fit.statistics.get("r2") or 0) > 1 - 1e-9
     if not (at_optimum or exact_fit) and classical.newton_step > NEAR_ENOUGH * sigma:
@@ -94,6 +96,7 @@ def summarize(
     level: float = 0.95,
     n_dropped: int = 0,
     target: str | None = None,
+    columns: Columns | None = None,
 ) -> Summary:
     """Return the summary of a fit with one target. `names` are those of the columns of X."""
     check_cov(cov)
@@ -108,7 +111,7 @@ def summarize(
     with working_on(source, fitted.n_classes):
         fit = goodness(fitted, source)
         df = fit.df_residual if fitted.kind == "linear" else None
-        covariance = _covariance(fitted, source, cov, fit)
+        covariance = _covariance(fitted, source, cov, fit, columns)
         if isinstance(covariance, str):
             notes.append(f"There are no standard errors or p-values, because {covariance}.")
         else:

@@ -45,6 +45,8 @@ def skipping_cholesky(A: Array, smallest: Array) -> tuple[Array, Array]:
 
 def solve(R: Array, B: Array) -> Array:
     """Solve R'R x = B."""
+    if B.size == len(R) > 200:  # for one long column, this is three times as fast
+        return blas.dtrsv(R, blas.dtrsv(R, B.ravel(), trans=1)).reshape(B.shape)
     return lapack.dpotrs(R, B)[0] if B.size else B
 
 

@@ -68,13 +68,13 @@ class Sparse(Matrix):
         full = np.r_[
             0, 1 + np.flatnonzero(filled), np.arange(Z.shape[1] - 1 - filled.sum()) + 1 + p
         ]
-        gram = np.empty((len(thin) + len(full),) * 2)
+        side, products, cross = len(thin) + len(full), (S.T @ S).tocoo(), S.T @ Z
+        gram = np.zeros((side, side))
         gram[np.ix_(full, full)] = Z.T @ Z
-        gram[np.ix_(thin, full)] = cross = S.T @ Z
-        gram[np.ix_(full, thin)] = cross.T
-        gram[np.ix_(thin, thin)] = (S.T @ S).toarray()
+        gram[np.ix_(thin, full)], gram[np.ix_(full, thin)] = cross, cross.T
+        gram[thin[products.row], thin[products.col]] = products.data
         # (x - s)(x - s)' = xx' - s h' - h s', where h = x - s / 2.
-        rest = np.zeros(len(gram))
+        rest = np.zeros(side)
         rest[thin] = shift[~filled]
         if rest.any():
             half = gram[0] - rest * gram[0, 0] / 2

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fitline.errors import InputError
 from fitline.fitting.findings import warn_about
-from fitline.fitting.fit import fit_source
+from fitline.fitting.fit import fit_for_summary
 from fitline.fitting.settings import Settings
 from fitline.inference.evaluate import evaluate
 from fitline.inference.intervals import check_level
@@ -72,7 +72,7 @@ def fit(
     with _problem(data, request, reading, settings, n_jobs, device, progress) as problem:
         table, source = problem.table, problem.source
         coding = table.encoder.encoding
-        fitted = fit_source(source, problem.settings, problem.n_classes)
+        fitted, columns = fit_for_summary(source, problem.settings, problem.n_classes)
         warn_about(fitted, coding.names)
         summary = summarize(
             fitted,
@@ -83,6 +83,7 @@ def fit(
             level=level,
             n_dropped=table.n_dropped,
             target=coding.design.target.name,
+            columns=columns,
         )
         notes = (*table.notes, *summary.notes, *prediction_notes(coding, fitted))
         summary = replace(summary, notes=notes)

@@ -63,5 +63,7 @@ def standardised_gram(moments: Moments, scaling: Scaling) -> Array:
     """Return the mean of z z', for z = unit * [1, x - center], from moments about that center."""
     unit, p = scaling.unit[1:], len(scaling.center)
     gram = np.zeros((1 + p, 1 + p))
-    gram[0, 0], gram[1:, 1:] = scaling.unit[0], moments.spread[:p, :p] * unit * unit[:, None]
+    np.multiply(moments.spread[:p, :p], unit, out=gram[1:, 1:])
+    gram *= scaling.unit[:, None]
+    gram[0, 0] = scaling.unit[0]
     return gram

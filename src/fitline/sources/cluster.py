@@ -50,6 +50,8 @@ class ClusterSource(Source):
     The parts are computed once and stay on the workers; Dask computes a lost one again.
     """
 
+    remote = True
+
     def __init__(
         self,
         parts: Sequence[Any],

@@ -46,6 +46,7 @@ class Source(ABC):
     sparse: bool = False
     small: bool = False  # in memory, and too small for threads to pay
     cheap_passes: bool = False  # whether two more passes cost less than the arithmetic they save
+    remote: bool = False  # whether even a glimpse costs a round of scheduling
     n_jobs: int | None = None
     names: Sequence[str] | None = None  # of the columns, for messages
 
@@ -94,7 +95,7 @@ class Mapped(Source):
     def __init__(self, parent: Source, transform: Transform, n_columns: int) -> None:
         self.parent, self.transform = parent, transform
         self.n_rows, self.n_columns, self.sparse = parent.n_rows, n_columns, parent.sparse
-        self.small, self.n_jobs = parent.small, parent.n_jobs
+        self.small, self.remote, self.n_jobs = parent.small, parent.remote, parent.n_jobs
         self.names = parent.names if n_columns == parent.n_columns else None
 
     def fold(

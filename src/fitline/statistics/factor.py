@@ -54,9 +54,19 @@ class Factor(NamedTuple):
 
     def whitener(self, n_columns: int) -> Array:
         """Return T, of shape (rank, p), for which T (x - mean) has the identity as covariance."""
+        of_kept = cholesky.invert_triangle(self.R).T / self.scale
+        if len(self.kept) == n_columns:
+            return of_kept
         T = np.zeros((len(self.kept), n_columns))
-        T[:, self.kept] = cholesky.invert_triangle(self.R).T / self.scale
+        T[:, self.kept] = of_kept
         return T
+
+
+class Columns(NamedTuple):
+    """What least squares learnt of X, which is all that its classical covariance needs."""
+
+    moments: Moments
+    factor: Factor
 
 
 def whiten(T: Array, mean: Array, X: Matrix) -> Matrix:

@@ -16,6 +16,7 @@ from fitline.errors import InputError
 from fitline.linalg.arrays import EPS, Array, namespace
 from fitline.sources.block import Block
 from fitline.sources.checks import SMALLEST, check_underflow, explain_overflow
+from fitline.sources.memory import MemorySource
 from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source
 
 # A shift this many variances from the mean has cost three digits, so the pass is made again.
@@ -108,9 +109,9 @@ def gram_sums(shift: Array, rough: bool, block: Block) -> tuple[int, Array]:
 
 def from_gram(n_rows: int, gram: Array, shift: Array) -> Moments:
     weight = float(gram[0, 0])
-    scaled = gram / weight
-    drift = scaled[0, 1:]
-    return Moments(n_rows, weight, shift + drift, scaled[1:, 1:] - drift[:, None] * drift)
+    drift, spread = gram[0, 1:] / weight, gram[1:, 1:] / weight
+    spread -= drift[:, None] * drift
+    return Moments(n_rows, weight, shift + drift, spread)
 
 
 def _column_sums(shift: Array, block: Block) -> tuple[int, Array]:
@@ -135,26 +136,42 @@ def _moments_about(source: Source, shift: Array, full: bool, rough: bool) -> Mom
     )
 
 
+def _unchecked(source: Source, targets: bool, full: bool, rough: bool) -> Moments:
+    shift = typical_row(source, targets)
+    found = _moments_about(source, shift, full, rough)
+    if np.count_nonzero((found.mean - shift) ** 2 > POOR_SHIFT * found.variance):
+        return _moments_about(source, found.mean, full, rough)
+    return found
+
+
+def _part_moments(targets: bool, full: bool, part: Block) -> list[Moments]:
+    return [_unchecked(MemorySource(part, 1), targets, full, False)] if _used_rows(part) else []
+
+
+def _pool(left: list[Moments], right: list[Moments]) -> list[Moments]:
+    with np.errstate(all="ignore"):
+        return [pooled(left + right)] if left and right else left or right
+
+
 def moments(source: Source, targets: bool, full: bool = True, rough: bool = False) -> Moments:
     """Return the moments of a source, or raise the error that names its first bad value.
 
     `full` asks for covariances, and `rough` lets them have single precision.
     """
-    shift = typical_row(source, targets)
-    found = _moments_about(source, shift, full, rough)
-    variance = found.variance
-    # One comparison clears healthy data: it is false for NaN, and for a constant column.
-    healthy = POOR_SHIFT * variance > (found.mean - shift) ** 2 + SMALLEST**2
-    if healthy.all() and variance.sum() < np.inf:
-        return found
-    if found.weight == 0:
+    if source.remote:  # each part finds its own shift, which saves a journey
+        parts = source.fold(partial(_part_moments, targets, full), _pool, LARGE_CELLS)
+    else:
+        parts = [_unchecked(source, targets, full, rough)]
+    if not parts or parts[0].weight == 0:
         raise InputError("Every weight is zero, so there is nothing to fit.")
+    found = parts[0]
+    finite = found.variance.sum() < np.inf
+    if finite and (found.variance > SMALLEST**2).all():
+        return found
     if rough:
         return moments(source, targets, full)
-    if not np.isfinite(variance.sum()):
+    if not finite:
         raise explain_overflow(source)
-    if ((found.mean - shift) ** 2 > POOR_SHIFT * variance).any():
-        found = _moments_about(source, found.mean, full, rough)
     check_underflow(source, found.mean, found.variance, found.weight)
     return found
 

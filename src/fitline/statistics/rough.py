@@ -12,7 +12,7 @@ from fitline.linalg.arrays import Array
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
-from fitline.statistics.factor import gram_factor
+from fitline.statistics.factor import Factor, gram_factor
 from fitline.statistics.moments import Moments, from_gram, gram_sums, moments, typical_row
 
 # Measured: single precision saves more than a pass costs from this width and this many products.
@@ -27,10 +27,10 @@ ROWS_PER_COLUMN = 10
 
 def quick_moments(
     source: Source, targets: bool, full: bool, intercept: bool
-) -> tuple[Moments, bool]:
-    """Return the moments, in single precision where that is safe and pays, and whether they are."""
+) -> tuple[Moments, Factor | None]:
+    """Return the moments, and if they have single precision, the factor that shows it to be safe."""
     found = _rough_moments(source, targets, intercept) if full and _pays(source) else None
-    return (moments(source, targets, full), False) if found is None else (found, True)
+    return found or (moments(source, targets, full), None)
 
 
 def _pays(source: Source) -> bool:
@@ -39,7 +39,7 @@ def _pays(source: Source) -> bool:
     return large and source.cheap_passes and not source.sparse and source.glimpse(1).weights is None
 
 
-def _rough_moments(source: Source, targets: bool, intercept: bool) -> Moments | None:
+def _rough_moments(source: Source, targets: bool, intercept: bool) -> tuple[Moments, Factor] | None:
     """Return None if the columns are dependent, or nearly so."""
     p, rows = source.n_columns, source.n_rows // STRIDE
     if not targets or rows < ROWS_PER_COLUMN * p:
@@ -49,7 +49,8 @@ def _rough_moments(source: Source, targets: bool, intercept: bool) -> Moments | 
     else:
         return None
     factor = gram_factor(found.about(intercept), p)
-    return found if factor.condition <= WORST_CONDITION and len(factor.kept) == p else None
+    safe = factor.condition <= WORST_CONDITION and len(factor.kept) == p
+    return (found, factor) if safe else None
 
 
 def _first_guess(source: Source, rows: int, intercept: bool) -> Array | None:
