@@ -51,6 +51,10 @@ class Penalty(NamedTuple):
         """Return the mask of the coefficients that have neither an L1 term nor a bound."""
         return (self.l1 == 0) & (self.lowest() < 0)
 
+    def pull(self, gradient: Array) -> Array:
+        """Return how hard the gradient pulls each zero, in a direction that it may go."""
+        return -gradient if self.positive else np.abs(gradient)
+
     def violation(self, w: Array, gradient: Array) -> Array:
         """Return the smallest subgradient, given the smooth part's gradient: 0 at the optimum."""
         at_zero = gradient - np.minimum(np.maximum(gradient, -self.l1), self.l1)

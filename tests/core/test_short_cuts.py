@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn import linear_model as reference
 
 from fitline import (
     CollinearityWarning,
+    ElasticNetCV,
     InputError,
     Lasso,
     LinearRegression,
@@ -16,17 +18,15 @@ from fitline import (
 )
 from fitline.linalg import kernels
 from fitline.linalg.matrix import Dense
-from fitline.objectives import growing
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
-from fitline.statistics.moments import moments
 from fitline.statistics.rough import quick_moments
 
-TALL = (45_000, 85)  # enough rows for a first guess, and columns for single precision
+TALL = (46_000, 90)  # enough rows for a trial of a few, and columns for single precision
 
 
 @pytest.mark.parametrize("intercept", [True, False])
-def test_a_rough_gram_of_residuals_keeps_twelve_digits(book, intercept):
+def test_a_rough_gram_keeps_twelve_digits(book, intercept):
     X = book.columns(*TALL, raw=intercept)
     y = np.column_stack([book.target(X), 1e6 * book.target(X)])
     assert quick_moments(MemorySource(Block(Dense(X), y)), True, True, intercept)[1]
@@ -42,7 +42,7 @@ def test_a_rough_gram_of_residuals_keeps_twelve_digits(book, intercept):
     )
 
 
-def test_a_level_that_the_first_guess_misses(book):
+def test_a_level_that_the_trial_rows_miss(book):
     X = book.columns(*TALL)
     X[:, 5] = np.isin(np.arange(len(X)), [1, 2, 3])
     y = book.target(X)
@@ -53,7 +53,7 @@ def test_a_level_that_the_first_guess_misses(book):
 
 
 @pytest.mark.parametrize("row", [0, 30_001])
-def test_a_bad_value_is_named_whether_or_not_the_first_guess_meets_it(book, row):
+def test_a_bad_value_is_named_whether_or_not_the_trial_rows_meet_it(book, row):
     X = book.columns(*TALL)
     y = book.target(X)
     X[row, 7] = np.nan
@@ -68,22 +68,41 @@ def test_a_tall_lasso_from_a_rough_gram(book):
     assert book.violation(Lasso(0.01).fit(X, y), X, y, 0.01, 1) < 1e-8
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-def test_a_growing_gram_is_the_covariance_also_after_it_fills_up(book, threads, monkeypatch):
-    monkeypatch.setattr(growing, "WIDEST", 30)
-    X, weights = book.columns(25, 90, raw=True), book.rng.uniform(0, 2, 25)
-    block = Block(Dense(X), np.zeros((25, 1)), weights)
-    gram = growing.GrowingGram(block, moments(MemorySource(block), False, False), threads)
-    for count in (1, 12, 12, 0, 20, 30, 2):
-        columns = np.sort(book.rng.choice(90, count, replace=False))
-        expected = np.cov(X.T, aweights=weights, ddof=0)[np.ix_(columns, columns)]
-        assert_allclose(gram.on(columns), expected, rtol=1e-9)
+def test_sweeps_on_a_root_reach_the_minimum_of_its_gram(book):
+    Z, ridge, gradient = book.columns(12, 30) / 5, np.full(12, 0.1), book.rng.normal(size=12)
+    theta, l1 = np.zeros(12), np.full(12, 0.5)
+    sweeps = kernels.compiled(kernels.root_sweeps, reorder=True)
+    sweeps(Z, ridge, gradient, theta, l1, np.full(12, -np.inf), 1000, 1e-14, 1.4)
+    slope, used = gradient + (Z @ Z.T + np.diag(ridge)) @ theta, theta != 0
+    assert 0 < used.sum() < 12
+    assert_allclose(slope[used], -0.5 * np.sign(theta[used]))
+    assert (np.abs(slope[~used]) <= 0.5).all()
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("more", [{}, {"l1_ratio": 1, "positive": True}, {"fit_intercept": False}])
+def test_a_screened_path_is_that_of_scikit_learn(book, more, storage):
+    X, weights = book.columns(45, 1300) + book.columns(45, 1), book.rng.uniform(0.5, 2, 45)
+    X[:, 9] = 0.0
+    y, settings = book.target(X[:, :5]), {"alphas": 20, "eps": 0.03, "cv": 3} | more
+    expected = reference.ElasticNetCV(tol=1e-11, max_iter=10**6, **settings).fit(X, y, weights)
+    model = ElasticNetCV(**settings).fit(storage(X), y, weights)
+    assert_allclose(model.mse_path_, expected.mse_path_, rtol=1e-5)
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_a_wide_l1_logistic_fit(book, l1_ratio):
+    X = book.columns(600, 2500) + 3
+    y = book.target(X[:, :20], 2)
+    model = LogisticRegression(C=0.3, l1_ratio=l1_ratio).fit(X, y)
+    assert np.count_nonzero(model.coef_) > 250
+    assert book.violation(model, X, y, 1 / (0.3 * len(y)), l1_ratio) < 1e-8
 
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("alpha", [0.3, 0.03])
 def test_a_wide_lasso_is_solved_to_rounding(book, alpha, order):
-    X = np.asarray(book.columns(150, 3000) + 3, order=order)
+    X = np.asarray(book.columns(400, 3000) + 3, order=order)
     y = np.column_stack([book.target(X[:, :9]), book.target(X[:, -9:])])
     assert book.violation(Lasso(alpha).fit(X, y), X, y, alpha, 1) < 1e-10
 

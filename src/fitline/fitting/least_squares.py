@@ -27,6 +27,8 @@ WORTH_REFINING_LARGE = 1e5
 # With so little left unexplained, rounding would show beside the standard errors.
 NEARLY_EXACT = 1e-4
 MOST_REFINEMENTS = 12
+# Large data is refined until the next step is foretold to be this small, beside the slopes.
+FORETOLD = 2e-12
 
 
 def normal_equations(
@@ -85,7 +87,7 @@ def _refined(
         moved = float(np.abs(step[:, 1:] * deviation).max(initial=0.0))
         # Each step shrinks by the same factor, which foretells the next.
         size = float(np.abs(w[:, 1:] * deviation).max(initial=0.0))
-        if moved * moved <= (1e-21 if precise else 1e-14) * size * previous or (
+        if moved * moved <= (1e-21 if precise else FORETOLD) * size * previous or (
             previous / 2 < moved < 1e-6 * size
         ):
             break

@@ -1,6 +1,6 @@
 """Linear fits: which method suits the shape of the data and the penalty."""
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from fitline.fitting.solving import first_point, run_solver, stop_rules
 from fitline.linalg.arrays import Array
 from fitline.losses import SquaredLoss
 from fitline.objectives.curvature import DenseCurvature, DiagonalCurvature, ImplicitCurvature
-from fitline.objectives.growing import GrowingGram, GrowingObjective
 from fitline.objectives.objective import Objective, Quadratic
 from fitline.objectives.rows import RowObjective
 from fitline.objectives.scaling import Scaling
@@ -22,8 +21,7 @@ from fitline.penalties import Penalty
 from fitline.solvers.driver import minimize
 from fitline.solvers.history import History
 from fitline.solvers.newton import newton
-from fitline.sources.source import Source
-from fitline.sources.threads import thread_count
+from fitline.sources.source import LARGEST_COPY, Source
 from fitline.statistics.factor import WIDEST, Factor, factorize
 from fitline.statistics.moments import Moments, moments
 from fitline.statistics.rough import quick_moments
@@ -32,8 +30,6 @@ from fitline.statistics.rough import quick_moments
 WIDEST_OPTIONAL_GRAM = 1000
 # A Gram serves an iterative solver up to this condition number, which leaves it eight digits.
 WORST_QUADRATIC = 1e8
-# The most values that a solution by rows copies: one gigabyte.
-LARGEST_COPY = 1 << 27
 
 
 def wants_gram(source: Source, settings: Settings) -> bool:
@@ -66,15 +62,6 @@ class LinearProblem(Problem):
     def column_moments(self) -> Moments:
         return self.centred
 
-    @cached_property
-    def growing_gram(self) -> GrowingGram | None:
-        """What a path's lassos share, if the rows are at hand and a working set's copy is modest."""
-        source = self.source
-        if not source.cheap_passes or source.sparse or source.n_rows * WIDEST > LARGEST_COPY:
-            return None
-        threads = 1 if source.small else thread_count(source.n_jobs)
-        return GrowingGram(source.gather(), self.moments, threads)
-
     def solve(self, penalty: Penalty | None, start: Array | None) -> Fitted:
         direct = self.settings.solver in ("auto", "analytic")
         if penalty is not None and not (penalty.smooth and direct):
@@ -103,14 +90,7 @@ class LinearProblem(Problem):
         dropped = () if factor is None else factor.dropped(p)
         scaling = Scaling.of(self.moments, p, self.settings.fit_intercept, ridge, dropped)
         if not self.has_gram:
-            if penalty is None or penalty.smooth or self.growing_gram is None:
-                return self._row_objective(scaling, penalty)
-            loss = SquaredLoss(self.n_scores)
-            wide_lasso = GrowingObjective(
-                loss, scaling, penalty, self.size, self.source, self.weight
-            )
-            wide_lasso.covariance = self.growing_gram
-            return wide_lasso
+            return self._row_objective(scaling, penalty)
         quadratic = Quadratic(SquaredLoss(self.n_scores), scaling, penalty, self.size, self.moments)
         poor = self.rough or (factor is not None and factor.condition > WORST_QUADRATIC)
         if not (poor or self.settings.solver == "sgd"):
@@ -129,7 +109,7 @@ class LinearProblem(Problem):
             curvature = DenseCurvature(objective.hessian(theta, free))
             theta[:, free] -= curvature.solve(point.gradient[:, free])
             point = objective.evaluate(theta)
-        pull = -point.gradient if unit.positive else np.abs(point.gradient)
+        pull = unit.pull(point.gradient)
         return float((pull[:, l1 > 0] / l1[l1 > 0]).max(initial=0.0))
 
     def _means_only(self) -> Array:

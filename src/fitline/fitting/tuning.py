@@ -20,7 +20,7 @@ from fitline.linalg.arrays import Array
 from fitline.losses import Loss, SquaredLoss, cross_entropy
 from fitline.objectives.rows import linear
 from fitline.penalties import Penalty
-from fitline.solvers.lasso import lasso_path
+from fitline.solvers.path import lasso_path, screened_path
 from fitline.sources.block import Block
 from fitline.sources.checks import rows_named_as_in
 from fitline.sources.source import Source, Transform
@@ -168,14 +168,16 @@ class Validation:
         else:
             others = pooled(self.held_out[:fold] + self.held_out[fold + 1 :])
             problem = LinearProblem(self.source.map(train), settings, others)
-            if not unit.smooth and settings.solver == "auto":
-                strengths = [problem.strength(value) for value in grid]
-                with np.errstate(all="ignore"):
-                    return lasso_path(
-                        problem.objective(unit._replace(l2=0 * unit.l2)), unit, strengths
-                    )
         path: list[Array] = []
-        for value in grid:
+        if isinstance(problem, LinearProblem) and not unit.smooth and settings.solver == "auto":
+            objective = problem.objective(unit._replace(l2=0 * unit.l2))
+            strengths = [problem.strength(value) for value in grid]
+            with np.errstate(all="ignore"):
+                if problem.has_gram:
+                    return lasso_path(objective, unit, strengths)
+                if problem.n_scores == 1 and unit.l1.any():
+                    path = screened_path(objective, unit, strengths)
+        for value in grid[len(path) :]:
             path.append(problem.solve(problem.penalty(value, unit), path[-1] if path else None).w)
         return np.array(path)
 

@@ -43,7 +43,13 @@ def submatrix(A: Array, index: Array) -> Array:
     """Return the chosen rows and columns of a square matrix: A itself, if they are all in order."""
     if len(index) == len(A) and not np.count_nonzero(index[1:] < index[:-1]):
         return A
-    return A.take(index, axis=0).take(index, axis=1)
+    if A.size <= SMALLEST_SCRATCH:
+        return A.take(index, axis=0).take(index, axis=1)
+    result, step = np.empty((len(index),) * 2), 1 + (1 << 15) // len(A)
+    for low in range(0, len(index), step):  # a few rows at a time stay in cache
+        rows = slice(low, low + step)
+        A.take(index[rows], axis=0).take(index, axis=1, out=result[rows], mode="clip")
+    return result
 
 
 _scratch = threading.local()

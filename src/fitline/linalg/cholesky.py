@@ -33,8 +33,8 @@ def skipping_cholesky(A: Array, smallest: Array) -> tuple[Array, Array]:
     R = cholesky(A) if n else A
     if R is not None and (R.diagonal() ** 2 > smallest).all():
         return R, np.ones(n, bool)
-    if n == 1:
-        return np.empty((0, 0)), np.zeros(1, bool)
+    if n == 1 or (A.diagonal() <= smallest).all():
+        return np.empty((0, 0)), np.zeros(n, bool)
     half = n // 2
     top, first = skipping_cholesky(A[:half, :half], smallest[:half])
     cross = solve_triangle(top, A[:half, half:][first], transposed=True)

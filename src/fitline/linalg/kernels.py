@@ -70,6 +70,48 @@ def gram_sweeps(
     return largest
 
 
+def root_sweeps(
+    Z: Array,
+    ridge: Array,
+    gradient: Array,
+    theta: Array,
+    l1: Array,
+    lowest: Array,
+    sweeps: int,
+    share: float,
+    stretch: float,
+) -> None:
+    """Like `gram_sweeps` for H = Z Z' + diag(ridge), which is never made.
+
+    Update `theta`, until a sweep's largest move is this `share` of the first sweep's. Moves go
+    `stretch` times as far as the minimum along their coordinate, which is safe below 2.
+    """
+    start, change, diagonal, first = theta.copy(), np.zeros(Z.shape[1]), ridge.copy(), 0.0
+    for j in range(len(theta)):
+        z, squares = Z[j], 0.0
+        for i in range(len(z)):
+            squares += z[i] * z[i]
+        diagonal[j] = (diagonal[j] + squares) / stretch
+    for count in range(sweeps):
+        largest = 0.0
+        for j in range(len(theta)):
+            if theta[j] == 0 and count % 4:  # zeros seldom move
+                continue
+            z, slope = Z[j], gradient[j] + ridge[j] * (theta[j] - start[j])
+            for i in range(len(z)):
+                slope += z[i] * change[i]
+            pull = diagonal[j] * theta[j] - slope
+            move = max((pull - min(max(pull, -l1[j]), l1[j])) / diagonal[j], lowest[j]) - theta[j]
+            if move != 0:
+                theta[j] += move
+                largest = max(largest, abs(move))
+                for i in range(len(z)):
+                    change[i] += move * z[i]
+        first = first or largest
+        if count % 4 == 0 and largest <= share * first:
+            break
+
+
 def column_sweep(
     columns: tuple[Array, Array, Array],
     curvature: tuple[Array, Array, Array, Array, Array],

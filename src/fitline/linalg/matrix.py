@@ -199,7 +199,8 @@ class Dense(Matrix):
         return Dense(self.data.take(index, axis=0))  # twice as fast as indexing
 
     def columns(self, index: Array) -> Dense:
-        if self.data.flags.c_contiguous and self.data.size:
+        # `take` is the faster for short rows, and indexing for long ones.
+        if self.data.flags.c_contiguous and self.data.size and self.shape[1] < 1000:
             return Dense(self.data.take(namespace(self.data).asarray(index), axis=1))
         return Dense(self.data[:, namespace(self.data).asarray(index)])
 

@@ -24,7 +24,7 @@ from fitline.objectives.scaling import Scaling
 from fitline.penalties import Penalty
 from fitline.sources.block import Block, stack
 from fitline.sources.memory import cut
-from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source, pass_cells
+from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, LARGEST_COPY, Source, pass_cells
 from fitline.sources.threads import ordered_map, thread_count
 from fitline.statistics.factor import WIDEST
 from fitline.statistics.information import information
@@ -204,6 +204,29 @@ class RowObjective(Objective):
         classes, gram = self.source.fold(partial(_kronecker_sums, model), cells=gram_cells(side))
         classes /= max(classes.trace(), np.finfo(float).tiny)
         return KroneckerCurvature(classes, self.scaled_hessian(gram), self.ridge)
+
+    def has_root(self, side: int) -> bool:
+        """Whether X is wide, dense and at hand, so that `hessian_root` suits this many columns."""
+        source = self.source
+        at_hand = source.cheap_passes and not source.sparse and source.n_rows * side <= LARGEST_COPY
+        return at_hand and source.n_columns > WIDEST_PRECONDITIONER
+
+    def hessian_root(self, theta: Array, columns: Array) -> Array:
+        """Return Z, for which Z Z' is the Hessian of one score's mean loss on these columns."""
+        block, model, (center, unit) = self.source.gather(), self.model(theta), self.scaling
+        eta = _curved_at(model, block, *model.view(block))
+        root = np.sqrt(_weighted(self.loss.curvature(eta)[0], block) / self.weight)
+        Z = np.empty((len(columns), block.n_rows))
+
+        def fill(low: int) -> None:
+            some, out = columns[low : low + 128], Z[low : low + 128]
+            np.subtract(block.X.data.T[some - 1], center[some - 1, None], out=out)
+            out[some == 0] = 1.0
+            out *= root
+            out *= unit[some, None]
+
+        list(ordered_map(fill, range(0, len(Z), 128), thread_count(self.source.n_jobs)))
+        return Z
 
     def columns_and_scores(self, theta: Array, columns: Array) -> tuple[Any, Array, Array]:
         """Return the chosen columns of X in memory, the scores, and weights that sum to 1."""

@@ -18,6 +18,7 @@ from fitline.solvers.lasso import descend_on_gram
 from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import is_flat
 from fitline.solvers.sparse_lasso import descend_on_columns
+from fitline.solvers.wide_lasso import descend_on_root
 from fitline.statistics.factor import WIDEST
 
 SMALLEST_WORKING_SET = 100
@@ -27,17 +28,18 @@ NEAR_MISS = 0.05
 SETTLED = 1e-14
 # Sparse columns are cheaper to sweep than their Gram is to make, past about this many.
 WIDEST_SPARSE_GRAM = 300
+# Dense ones are too, past this many, while this share of them is about to leave zero.
+WIDEST_PASSING_GRAM, UNSETTLED = 250, 0.03
 # Far from the optimum no Hessian gains much, so a frugal run does not judge it by this many steps.
 FIRST_STEPS = 3
 # The most that a step of least squares leaves of its error, in double and in single precision.
-LEFT_BY_GRAM, LEFT_BY_ROUGH_GRAM = 1e-4, 1e-2
+LEFT_BY_GRAM, LEFT_BY_ROUGH_GRAM = 1e-6, 1e-2
 
 
 def _excess(objective: Objective, point: Point) -> Array:
     """Return by how much each gradient outweighs its penalty, so that a zero would want to move."""
     penalty = objective.penalty
-    pull = -point.gradient if penalty.positive else np.abs(point.gradient)
-    return np.where(objective.scaling.unit == 0, -np.inf, pull - penalty.l1)
+    return np.where(objective.scaling.unit == 0, -np.inf, penalty.pull(point.gradient) - penalty.l1)
 
 
 def working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
@@ -70,6 +72,10 @@ def proximal_step(objective: Objective, hessians: Hessians, point: Point, exact:
     sparse = isinstance(curved, RowObjective) and curved.source.sparse
     if isinstance(curved, RowObjective) and side > (WIDEST_SPARSE_GRAM if sparse else WIDEST):
         target, solved = descend_on_columns(curved, point, chosen, 0.03 if complete else 0.3)
+    elif isinstance(curved, RowObjective) and _gram_would_not_last(
+        curved, point.theta, violation, side
+    ):
+        target, solved = descend_on_root(curved, point, chosen, 0.01 if complete else 0.03), False
     else:
         target, solved = _descend_on_hessian(
             objective, hessians.on(point.theta, columns), point, chosen, columns, exact and complete
@@ -78,6 +84,15 @@ def proximal_step(objective: Objective, hessians: Hessians, point: Point, exact:
     if not (complete and solved):
         return Outlook(np.inf, np.inf, step)
     return Outlook(step, -descent(objective, point, step) / 2, step)
+
+
+def _gram_would_not_last(
+    objective: RowObjective, theta: Array, violation: Array, side: int
+) -> bool:
+    """Whether a wide problem's working set is large, and many of its zeros still want to move."""
+    if objective.loss.coupled or side <= WIDEST_PASSING_GRAM or not objective.has_root(side):
+        return False
+    return bool(np.count_nonzero(violation[theta == 0]) > UNSETTLED * side)
 
 
 def _descend_on_hessian(

@@ -1,13 +1,9 @@
 """Minimise a quadratic plus an L1 penalty, given its Gram."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from fitline.linalg import cholesky, kernels
 from fitline.linalg.arrays import Array, submatrix
-from fitline.objectives.objective import Objective
-from fitline.penalties import Penalty
 
 # A coefficient whose column is this nearly explained by the others stays where sweeps put it.
 DEPENDENT_PIVOT = 1e-13
@@ -52,8 +48,10 @@ def descend_on_gram(
         return True
     enough = max(enough, 1e-10 * first, 1e-16 * np.abs(theta).max())
     for round_number in range(MOST_ROUNDS):
-        last = sweep(min(1 + round_number, 20) * (1 + size // 16), enough)
-        if last <= enough or _solve_active(H, gradient, theta, l1, lowest):
+        last = sweep(min(max(1, round_number), 30) * (2 + size // 32), enough)
+        if last <= enough or (round_number == 0 and _guess_signs(H, gradient, theta, l1, lowest)):
+            return True
+        if _solve_active(H, gradient, theta, l1, lowest):
             return True
     return False
 
@@ -126,29 +124,3 @@ def _solve_active(H: Array, gradient: Array, theta: Array, l1: Array, lowest: Ar
             excess = np.where(theta == 0, pull - l1, np.abs(gradient + l1 * np.sign(theta)))
             return bool(excess.max() <= 1e-12 * (l1.max() + np.abs(theta).max()))
     return False
-
-
-def lasso_path(objective: Objective, penalty: Penalty, strengths: Sequence[float]) -> Array:
-    """Return the coefficients of [1, x] for each multiple of a penalty, of shape (values, K, 1 + p).
-
-    The objective is a Quadratic. Each descent starts on the line through the last two solutions,
-    which is where the lasso's path runs until a coefficient joins or leaves.
-    """
-    penalty, origin = penalty.rescaled(objective.scaling.unit), np.zeros(objective.shape)
-    _, pull, gram = objective.mean_loss(origin, hessian=True)
-    assert gram is not None
-    lowest, ridged = penalty.lowest(), penalty.l2.any()
-    path = np.zeros((len(strengths), *objective.shape))
-    for at, strength in enumerate(strengths):
-        H = gram + np.diag(strength * penalty.l2) if ridged else gram
-        path[at] = last = path[max(at - 1, 0)]
-        if at > 1 and strengths[at - 1] != strengths[at - 2]:
-            share = (strength - strengths[at - 1]) / (strengths[at - 1] - strengths[at - 2])
-            ahead = last + share * (last - path[at - 2])
-            path[at] = np.where(ahead * last > 0, ahead, 0.0)
-        for theta, start in zip(path[at], pull, strict=True):
-            gradient = H @ theta + start
-            descend_on_gram(
-                H, gradient, theta, strength * penalty.l1, lowest, True, 1e-9 * objective.size
-            )
-    return objective.scaling.to_raw(path.reshape(-1, path.shape[2])).reshape(path.shape)

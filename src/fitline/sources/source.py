@@ -23,6 +23,8 @@ Transform: TypeAlias = Callable[[Block], Block]
 CACHE_CELLS = 1 << 18
 # For tasks that touch few values of X, or none.
 LARGE_CELLS = 1 << 25
+# The most values of X that a method may copy: one gigabyte.
+LARGEST_COPY = 1 << 27
 
 
 def pass_cells(n_columns: int) -> int:
