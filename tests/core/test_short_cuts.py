@@ -25,9 +25,10 @@ from fitline.statistics.rough import quick_moments
 TALL = (46_000, 90)  # enough rows for a trial of a few, and columns for single precision
 
 
-@pytest.mark.parametrize("intercept", [True, False])
-def test_a_rough_gram_keeps_twelve_digits(book, intercept):
+@pytest.mark.parametrize(("intercept", "offset"), [(True, 0), (True, 1e5), (False, 0)])
+def test_a_rough_gram_keeps_twelve_digits(book, intercept, offset):
     X = book.columns(*TALL, raw=intercept)
+    X[:, 0] += offset * X[:, 0].std()
     y = np.column_stack([book.target(X), 1e6 * book.target(X)])
     assert quick_moments(MemorySource(Block(Dense(X), y)), True, True, intercept)[1]
 

@@ -76,8 +76,8 @@ def _part_labels(y: Any, weights: Any, start: int) -> list[Any]:
     return inputs.used_labels(*inputs.find_labels(y, len(y), start)[1:], weights)
 
 
-def _part(task: Task, X: Any, y: Any, weights: Any, start: int) -> Block:
-    matrix, n = part_matrix(X), X.shape[0]
+def _part(task: Task, all_rows: int, X: Any, y: Any, weights: Any, start: int) -> Block:
+    matrix, n = as_matrix(part_matrix(X).data, all_rows), X.shape[0]
     weights = inputs.read_weights(weights, n, start)
     if task.classes is None:
         y = inputs.read_targets(y, n, task.several)
@@ -121,7 +121,7 @@ def _read_distributed(
     if task.labels and task.classes is None:
         labels = tree_merge([delayed(_part_labels)(*part) for part in rest], _union)
         task = task._replace(classes=inputs.as_classes(labels, None))
-    make = delayed(partial(_part, task), pure=False)
+    make = delayed(partial(_part, task, X.shape[0]), pure=False)
     parts = [make(rows, *others) for rows, others in zip(X.to_delayed().ravel(), rest, strict=True)]
     source = ClusterSource(parts, X.shape[0], X.shape[1], hasattr(X._meta, "tocsr"), names)
     return Training(source, names, task.classes, task.labels or not task.several or np.ndim(y) == 1)

@@ -169,17 +169,22 @@ def narrow_gram(X: Array, shift: Array, targets: Array, weights: Array) -> Array
     """
     (n, p), length = X.shape, 256
     width = 1 + p + len(targets)
-    # Products are taken two rows by four of Z at a time, so spare rows of zeros fill it up.
-    Z = np.zeros((width + 3, length))
+    # Products are taken three rows by four of Z at a time, so spare rows of zeros fill it up.
+    # Its rows are padded, or they would compete for the same few lines of the cache.
+    Z = np.zeros((width + 3, length + 8))
     gram = np.zeros((width + 3, width + 3))
     for low in range(0, n, length):
         count = min(length, n - low)
         tile = X[low : low + count]
         Z[0] = 1.0
-        for j in range(p):
-            row, center = Z[1 + j], shift[j]
+        if X.strides[0] < X.strides[1]:  # read X in the order in which it is stored
+            for j in range(p):
+                for i in range(count):
+                    Z[1 + j, i] = tile[i, j] - shift[j]
+        else:
             for i in range(count):
-                row[i] = tile[i, j] - center
+                for j in range(p):
+                    Z[1 + j, i] = tile[i, j] - shift[j]
         for k in range(len(targets)):
             row, values = Z[1 + p + k], targets[k, low : low + count]
             for i in range(count):
@@ -189,18 +194,21 @@ def narrow_gram(X: Array, shift: Array, targets: Array, weights: Array) -> Array
             for j in range(width):
                 for i in range(count):
                     Z[j, i] *= root[i]
-        for j in range(0, width, 2):
+        for j in range(0, width, 3):
             for m in range(j, width, 4):
-                u, v, z0, z1, z2, z3 = Z[j], Z[j + 1], Z[m], Z[m + 1], Z[m + 2], Z[m + 3]
-                u0 = u1 = u2 = u3 = v0 = v1 = v2 = v3 = 0.0
+                u, v, w = Z[j], Z[j + 1], Z[j + 2]
+                z0, z1, z2, z3 = Z[m], Z[m + 1], Z[m + 2], Z[m + 3]
+                u0 = u1 = u2 = u3 = v0 = v1 = v2 = v3 = w0 = w1 = w2 = w3 = 0.0
                 for i in range(count):
-                    u0, v0 = u0 + u[i] * z0[i], v0 + v[i] * z0[i]
-                    u1, v1 = u1 + u[i] * z1[i], v1 + v[i] * z1[i]
-                    u2, v2 = u2 + u[i] * z2[i], v2 + v[i] * z2[i]
-                    u3, v3 = u3 + u[i] * z3[i], v3 + v[i] * z3[i]
-                for at, (first, second) in enumerate(((u0, v0), (u1, v1), (u2, v2), (u3, v3))):
+                    u0, v0, w0 = u0 + u[i] * z0[i], v0 + v[i] * z0[i], w0 + w[i] * z0[i]
+                    u1, v1, w1 = u1 + u[i] * z1[i], v1 + v[i] * z1[i], w1 + w[i] * z1[i]
+                    u2, v2, w2 = u2 + u[i] * z2[i], v2 + v[i] * z2[i], w2 + w[i] * z2[i]
+                    u3, v3, w3 = u3 + u[i] * z3[i], v3 + v[i] * z3[i], w3 + w[i] * z3[i]
+                sums = (u0, v0, w0), (u1, v1, w1), (u2, v2, w2), (u3, v3, w3)
+                for at, (first, second, third) in enumerate(sums):
                     gram[j, m + at] += first
                     gram[j + 1, m + at] += second
+                    gram[j + 2, m + at] += third
     for j in range(width):
         for m in range(j):
             gram[j, m] = gram[m, j]

@@ -17,8 +17,9 @@ from fitline.linalg.arrays import Array, namespace, on_gpu, scratch, to_host
 
 # Past this width BLAS catches up with the compiled Gram, and below this size starting Numba
 # costs more than many fits would save.
-WIDEST_NARROW = 48
+WIDEST_NARROW = 80
 FEWEST_NARROW_ROWS = 2_000_000
+FEWEST_NARROW_ROWS_ON_WORKERS = 500_000  # which outlive many fits
 # Picking out columns is faster than reading them all, if it takes fewer than one in this many.
 FEW_COLUMNS = 20
 
@@ -63,7 +64,8 @@ class Matrix(ABC):
     ) -> Array:
         """Return Z' diag(weights) Z, where Z = [1, X - shift, targets'].
 
-        `rough` allows single precision, for a matrix that only steers an iteration.
+        `rough` allows single precision, for a matrix that only steers an iteration. A `shift` of
+        single precision then allows X to be rounded before it is subtracted.
         """
 
     @abstractmethod
@@ -171,7 +173,12 @@ class Dense(Matrix):
         Z = (empty or xp.empty)((n, width), dtype, order="F" if by_column else "C")
         Z[:, 0] = 1.0
         shift = xp.zeros(p) if shift is None else xp.asarray(shift)
-        if by_column:
+        if shift.dtype == np.float32:  # rounding and then subtracting beats doing both at once
+            Z[:, 1 : p + 1], Z[:, p + 1 :] = X, 0.0
+            whole = xp.zeros(width, dtype)
+            whole[1 : p + 1] = shift
+            Z -= whole
+        elif by_column:
             xp.subtract(X.T, shift[:, None], out=Z.T[1 : p + 1])
         else:
             xp.subtract(X, shift, out=Z[:, 1 : p + 1])
@@ -210,7 +217,7 @@ class Dense(Matrix):
 
 
 class Narrow(Dense):
-    """Very many rows of few columns, whose Gram a compiled loop makes three times faster than BLAS."""
+    """Very many rows of few columns, whose Gram a compiled loop makes faster than BLAS does."""
 
     __slots__ = ()
 
@@ -224,17 +231,17 @@ class Narrow(Dense):
         n, p = self.shape
         return kernels.compiled(kernels.narrow_gram, reorder=True)(
             self.dense(),
-            np.zeros(p) if shift is None else np.array(shift),
+            np.zeros(p) if shift is None else np.array(shift, float),
             np.empty((0, n)) if targets is None else np.ascontiguousarray(targets),
             np.empty(0) if weights is None else np.array(weights),
         )
 
 
-def as_matrix(X: Any) -> Matrix:
-    """Wrap a two-dimensional array or a SciPy sparse matrix."""
+def as_matrix(X: Any, all_rows: int = 0) -> Matrix:
+    """Wrap a two-dimensional array or a SciPy sparse matrix, which may be a part of `all_rows`."""
     if hasattr(X, "tocsr"):
         from fitline.linalg.sparse import Sparse  # scipy.sparse takes 0.1 s to import
 
         return Sparse.of(X)
-    narrow = len(X) >= FEWEST_NARROW_ROWS and X.shape[1] <= WIDEST_NARROW and not on_gpu(X)
-    return Narrow(X) if narrow else Dense(X)
+    many = len(X) >= FEWEST_NARROW_ROWS or all_rows >= FEWEST_NARROW_ROWS_ON_WORKERS
+    return Narrow(X) if many and X.shape[1] <= WIDEST_NARROW and not on_gpu(X) else Dense(X)

@@ -14,14 +14,15 @@ from fitline.objectives.objective import Objective, Point
 from fitline.objectives.rows import RowObjective
 from fitline.solvers.driver import UNKNOWN, Outlook, Steps, descent, share_left
 from fitline.solvers.hessians import Hessians
-from fitline.solvers.lasso import descend_on_gram
+from fitline.solvers.lasso import WIDEST_GUESS, descend_on_gram
 from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import is_flat
 from fitline.solvers.sparse_lasso import descend_on_columns
 from fitline.solvers.wide_lasso import descend_on_root
 from fitline.statistics.factor import WIDEST
 
-SMALLEST_WORKING_SET = 100
+# Each step admits this many candidates at least, and to a wide problem at first this many at most.
+SMALLEST_WORKING_SET, LARGEST_FIRST_SET = 100, 600
 # A zero whose gradient is within this share of its penalty may soon want to move.
 NEAR_MISS = 0.05
 # The optimality conditions hold to rounding when they are off by less than this.
@@ -49,7 +50,7 @@ def working_set(objective: Objective, point: Point) -> tuple[Array, bool]:
         return np.ones(point.theta.shape, bool), True
     chosen = (point.theta != 0) | penalty.unkinked()
     room = max(
-        SMALLEST_WORKING_SET, min(chosen.size // 50, 3 * SMALLEST_WORKING_SET), int(chosen.sum())
+        SMALLEST_WORKING_SET, min(chosen.size // 25, LARGEST_FIRST_SET), int(1.5 * chosen.sum())
     )
     if chosen.size <= room:
         return chosen | (objective.scaling.unit > 0), True
@@ -77,9 +78,8 @@ def proximal_step(objective: Objective, hessians: Hessians, point: Point, exact:
     ):
         target, solved = descend_on_root(curved, point, chosen, 0.01 if complete else 0.03), False
     else:
-        target, solved = _descend_on_hessian(
-            objective, hessians.on(point.theta, columns), point, chosen, columns, exact and complete
-        )
+        H, exact = hessians.on(point.theta, columns), exact and (complete or side <= WIDEST_GUESS)
+        target, solved = _descend_on_hessian(objective, H, point, chosen, columns, exact)
     step = objective.balanced(target) - point.theta
     if not (complete and solved):
         return Outlook(np.inf, np.inf, step)

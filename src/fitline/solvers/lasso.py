@@ -9,7 +9,7 @@ from fitline.linalg.arrays import Array, submatrix
 DEPENDENT_PIVOT = 1e-13
 MOST_ROUNDS = 100
 # Up to this size a solve costs less than an interpreted sweep, so guessing the signs comes first.
-WIDEST_GUESS, MOST_GUESSES = 100, 8
+WIDEST_GUESS, MOST_GUESSES = 300, 8
 SAFE_PIVOT = 1e-6
 # After this many solves that end at a change of sign, sweeps are the faster way on.
 MOST_CROSSINGS = 5

@@ -21,6 +21,9 @@ from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source
 
 # A shift this many variances from the mean has cost three digits, so the pass is made again.
 POOR_SHIFT = 1e3
+# A column within this many ranges of zero loses little by being rounded before it is shifted.
+NEAR = 10
+FEW_ROWS = 15
 # Values that differ by less than this, relative to their size, differ only by rounding.
 ROUNDING = 4 * EPS
 
@@ -79,15 +82,19 @@ def gram_cells(n_columns: int) -> int:
     return max(CACHE_CELLS, min(40 * n_columns**2, max(2 * CACHE_CELLS, 6 * n_columns**2), 1 << 22))
 
 
+def _few_rows(source: Source, targets: bool) -> Array:
+    block = source.glimpse(FEW_ROWS)
+    rows = block.X.dense()
+    return np.concatenate([rows, block.targets().T], axis=1) if targets else rows
+
+
 def typical_row(source: Source, targets: bool) -> Array:
     """Return the median of a few rows, which is exact for constants and most indicators."""
-    block = source.glimpse(15)
-    middle = block.n_rows // 2
     if not source.sparse:
-        rows = block.X.dense()
-        rows = np.concatenate([rows, block.targets().T], axis=1) if targets else rows.copy()
-        rows.sort(axis=0)
-        return rows[middle]
+        rows = np.sort(_few_rows(source, targets), axis=0)
+        return rows[len(rows) // 2]
+    block = source.glimpse(FEW_ROWS)
+    middle = block.n_rows // 2
     # Shifting fills a sparse column, so it is kept for those that are full.
     row, columns = np.zeros(source.n_columns), block.X.data[[0]].indices
     values = np.sort(block.X.columns(columns).dense(), axis=0)
@@ -138,6 +145,8 @@ def _moments_about(source: Source, shift: Array, full: bool, rough: bool) -> Mom
 
 def _unchecked(source: Source, targets: bool, full: bool, rough: bool) -> Moments:
     shift = typical_row(source, targets)
+    if rough and (np.abs(shift) <= NEAR * np.ptp(_few_rows(source, targets), axis=0)).all():
+        shift = shift.astype(np.float32)  # which lets the rows be rounded before they are shifted
     found = _moments_about(source, shift, full, rough)
     if np.count_nonzero((found.mean - shift) ** 2 > POOR_SHIFT * found.variance):
         return _moments_about(source, found.mean, full, rough)
