@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fitline
-from fitline.linalg.matrix import FEWEST_NARROW_ROWS, Narrow
+from fitline.linalg.matrix import FEWEST_NARROW_CELLS, Narrow
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -22,7 +22,7 @@ def test_the_kernel_equals_the_array_formula(p, n_targets, order):
 
 def test_a_fit_equals_lstsq():
     rng = np.random.default_rng(1)
-    X = rng.normal(5, 1, size=(FEWEST_NARROW_ROWS + 3, 2))
+    X = rng.normal(5, 1, size=(FEWEST_NARROW_CELLS // 10 + 3, 2))
     y = X @ [2.0, -1.0] + 3 + rng.normal(size=len(X))
 
     model = fitline.LinearRegression().fit(X, y)

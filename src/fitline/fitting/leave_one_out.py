@@ -18,6 +18,7 @@ from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.sources.block import Block
 from fitline.sources.source import Source
+from fitline.sources.threads import row_products
 from fitline.statistics.factor import WIDEST
 from fitline.statistics.leverage import row_chunks
 from fitline.statistics.moments import moments
@@ -81,16 +82,26 @@ def _by_rows(problem: LinearProblem, factors: Array, alphas: Array) -> tuple[Arr
         block = block.take(block.weights > 0)
     root = np.sqrt(block.row_weights())
     X = block.X.centred(found.mean[:p])[0]
-    kernel = (X.data * (1 / factors)) @ X.data.T
-    kernel = (kernel.toarray() if problem.source.sparse else kernel) * root * root[:, None]
-    # An intercept leaves the directions at right angles to the roots of the weights.
-    basis = (
-        scipy.linalg.null_space(root[None]) if problem.settings.fit_intercept else np.eye(len(root))
-    )
-    values, vectors = scipy.linalg.eigh(basis.T @ kernel @ basis)
-    vectors = basis @ vectors
+    scaled = X.data if (factors == 1).all() else X.data * factors**-0.5
+    if problem.source.sparse:
+        kernel = (scaled @ scaled.T).toarray()
+    else:
+        kernel = row_products(scaled, problem.source.n_jobs)
+    values, vectors = _spectrum(kernel * root * root[:, None], root, problem.settings.fit_intercept)
     inverse = 1 / (values.clip(0) + alphas[:, None])
     dual = (inverse[:, None, :] * (block.targets() * root @ vectors)) @ vectors.T
     errors = ((dual / (inverse @ (vectors**2).T)[:, None, :]) ** 2).sum(axis=(1, 2))
     path = X.sums(dual.reshape(-1, len(root)) * root) / factors
     return errors, path.reshape(len(alphas), -1, p)
+
+
+def _spectrum(kernel: Array, root: Array, intercept: bool) -> tuple[Array, Array]:
+    """Return the kernel's eigenvalues and vectors. An intercept takes away the direction `root`."""
+    if intercept:
+        # Project that direction out, and give it a negative eigenvalue by which to find it.
+        u = root / np.linalg.norm(root)
+        along = kernel @ u
+        along -= u * (u @ along - (kernel.diagonal().max() or 1.0)) / 2
+        kernel -= np.column_stack([u, along]) @ np.array([along, u])
+    values, vectors = scipy.linalg.eigh(kernel, driver="evd", check_finite=False)
+    return values[int(intercept) :], vectors[:, int(intercept) :]

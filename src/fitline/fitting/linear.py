@@ -155,7 +155,7 @@ class LinearProblem(Problem):
         ridge = None if penalty is None else penalty.l2[1:]
         few_rows = not source.sparse and min(n, p) <= WIDEST and (n <= p or n * p <= LARGEST_COPY)
         if solver in ("auto", "analytic") and few_rows and (ridge is None or ridge.all()):
-            w, loss = wide.solve_by_rows(source.gather(), self.moments, ridge)
+            w, loss = wide.solve_by_rows(source, self.moments, ridge)
             return self._record_exact(w, loss, penalty, method, aliased)
         if solver == "analytic":
             raise InputError(

@@ -20,7 +20,7 @@ from fitline.objectives.curvature import DenseCurvature
 from fitline.objectives.rows import Model, RowObjective, linear
 from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import FLAT
-from fitline.solvers.quasi_newton import quasi_newton
+from fitline.solvers.quasi_newton import Memory, quasi_newton
 from fitline.sources.block import Block
 from fitline.statistics.moments import gram_cells
 
@@ -82,7 +82,7 @@ def chase(objective: RowObjective, theta: Array) -> Lead | Runaway | Unsettled:
         gap = -float(np.vdot(point.gradient, step)) / 2
         move = objective.source.fold(partial(_largest_move, objective.model(step)), max)
         if move < 0.5 and cholesky.condition(curvature.R) * point.hessian.max() < WORST_PROOF:
-            return Lead(point.theta + step, curvature)
+            return Lead(point.theta + step, Memory(curvature))
         if classifies_all(objective, point.theta):
             return Runaway(None, point.theta)
         if gap < FLAT:
@@ -113,7 +113,7 @@ def converge(rows: Rows, objective: RowObjective) -> Lead:
 
     Take the rows whose residuals are all above some value. Along a separating direction, the
     gradient would be at least that value times the size of their margins. So a smaller gradient,
-    measured by their Gram, rules one out. The Lead has a curvature only if it does.
+    measured by their Gram, rules one out. The Lead has a memory only if it does.
     """
     start = first_point(objective, rows.null_theta())
     guess = rows.null_curvature(objective, start)
@@ -121,8 +121,8 @@ def converge(rows: Rows, objective: RowObjective) -> Lead:
         R = guess.R / rows.null_variance() ** 0.5
     else:
         R = cholesky.damped_cholesky(rows.gram(objective, 1.0))
-    worth_trying, cells = 1e-4, gram_cells(len(R))
-    for point, _ in islice(quasi_newton(objective, start, guess), int(objective.hessian_cost)):
+    worth_trying, cells, memory = 1e-4, gram_cells(len(R)), Memory(guess)
+    for point, _ in islice(quasi_newton(objective, start, memory), int(objective.hessian_cost)):
         if (size := _size(point.gradient, R, objective.weight)) < worth_trying:
             least, worth_trying = 10 * size + 1e-12, size / 30
             task = partial(_settled_gram, objective.model(point.theta), least)
@@ -133,8 +133,7 @@ def converge(rows: Rows, objective: RowObjective) -> Lead:
                     rows.gram(objective, 0.99) - objective.scaled_hessian(settled)
                 )
             if rest is not None and _size(point.gradient, rest, objective.weight) < least / 2:
-                guess.faithful = rows.pilot is None  # so little is left that any guess tells it
-                return Lead(point.theta, guess)
+                return Lead(point.theta, memory)
         if point.loss * objective.weight < 0.3:
             break
     return Lead(point.theta)

@@ -20,7 +20,7 @@ from fitline.penalties import Penalty
 from fitline.solvers.coordinate import proximal_newton
 from fitline.solvers.driver import Solution, StopRules, minimize
 from fitline.solvers.newton import newton
-from fitline.solvers.quasi_newton import quasi_newton
+from fitline.solvers.quasi_newton import Memory, quasi_newton
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
@@ -155,10 +155,10 @@ class Rows(NamedTuple):
 
 
 class Lead(NamedTuple):
-    """A point near the optimum, and the curvature there if it is known."""
+    """A point near the optimum, and what is known of the curvature there."""
 
     theta: Array
-    curvature: Curvature | None = None
+    memory: Memory | None = None
     needed: bool = False  # whether Newton's method from zeros would stall on the way
 
 
@@ -166,7 +166,7 @@ def approach(rows: Rows, guide: Objective) -> Array:
     """Return the guide's optimum to a tenth of a standard error, which is all that it can tell."""
     point, n, errors = first_point(guide, rows.null_theta()), rows.moments.n_rows, 0.1
     if guide.penalty.smooth:
-        steps = quasi_newton(guide, point, rows.null_curvature(guide, point), hasty=True)
+        steps = quasi_newton(guide, point, Memory(rows.null_curvature(guide, point)), hasty=True)
     else:  # these steps are dearer and need prove nothing, so each coefficient may err by as much
         steps = proximal_newton(guide, point, frugal=True, first_hessian=rows.null_hessian(guide))
         errors *= point.theta.size**0.5
@@ -178,7 +178,7 @@ def settle(rows: Rows, guide: Objective) -> Lead:
     """Return the guide's optimum even along directions so flat that `approach` leaves them."""
     steps = newton(guide, guide.evaluate(approach(rows, guide), hessian=True))
     theta = minimize(steps, guide, StopRules(1e-3, 50)).theta
-    return Lead(theta, guide.curvature(guide.evaluate(theta, hessian=True)))
+    return Lead(theta, Memory(guide.curvature(guide.evaluate(theta, hessian=True))))
 
 
 def tuned_fit(
@@ -194,15 +194,16 @@ def tuned_fit(
     rules = _accuracy(rows.totals, point.theta.size, settings)
     if not smooth:
         return minimize(proximal_newton(objective, point, frugal=True), objective, rules)
+    if lead is not None and lead.memory is not None:
+        steps = quasi_newton(objective, point, lead.memory, hasty=rows.pilot is None)
+        return minimize(steps, objective, rules)
     if lead is None:
         guess = rows.null_curvature(objective, point)
-    elif lead.curvature is not None:
-        guess = lead.curvature
     elif guide.hessian_cost * rows.moments.n_rows < 20 * rows.totals.n_rows:
         guess = guide.curvature(point)
     else:
         guess = guide.rough_curvature(point)
-    return minimize(quasi_newton(objective, point, guess), objective, rules)
+    return minimize(quasi_newton(objective, point, Memory(guess)), objective, rules)
 
 
 def _accuracy(totals: Totals, n_coefficients: int, settings: Settings) -> StopRules:

@@ -26,7 +26,7 @@ from fitline.statistics.moments import Moments, class_totals, moments
 # An eigenvalue this far below the largest is a zero of the standardised Hessian.
 NULL = 1e-11
 # A Hessian that costs more evaluations than this is worth avoiding. A pilot's also steers the fit.
-COSTLY_HESSIAN = 20
+COSTLY_HESSIAN, COSTLY_PILOT_HESSIAN = 10, 80
 MOST_ROUNDS = 4
 
 
@@ -139,11 +139,11 @@ def examine(rows: Rows, dropped: tuple[int, ...]) -> tuple[Rows, Lead | Runaway]
         objective = rows.objective(None, dropped)
         guide = objective.guide
         assert isinstance(guide, RowObjective)
-        if guide.hessian_cost < COSTLY_HESSIAN * (1 if rows.pilot is None else 4):
+        if guide.hessian_cost < (COSTLY_HESSIAN if rows.pilot is None else COSTLY_PILOT_HESSIAN):
             theta = approach(rows, guide)
         else:
             lead = converge(rows, guide)
-            if lead.curvature is not None:
+            if lead.memory is not None:
                 return rows, lead
             theta = lead.theta
         rows, found = _search(rows, guide, theta)

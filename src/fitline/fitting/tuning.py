@@ -139,7 +139,8 @@ class Validation:
         unit, logistic = self.whole.unit_penalty(l1_ratio), self.settings.kind == "logistic"
         count = len(self.folds.test)
         # Folds run side by side when they no longer read the rows, which have the threads.
-        threads = thread_count(self.source.n_jobs) if self._shares_gram(unit) else 1
+        on_grams = self.held_out is not None and not unit.smooth and self.source.n_columns > 100
+        threads = thread_count(self.source.n_jobs) if on_grams else 1
         losses, total = np.empty((len(grid), count)), np.zeros(1)
         with working_on(self.source, self.n_classes), rows_named_as_in(self.source):
             paths = ordered_map(partial(self._path, grid, unit), range(count), threads)
@@ -153,9 +154,6 @@ class Validation:
         best = int(np.argmin(np.nanmean(losses, axis=1)))
         measure = measure or ("log loss" if logistic else "mean squared error")
         return Tuning("C" if logistic else "alpha", grid, losses, measure, best, total)
-
-    def _shares_gram(self, unit: Penalty) -> bool:
-        return self.held_out is not None and not unit.l2.any() and self.source.n_columns > 50
 
     def _path(self, grid: Array, unit: Penalty, fold: int) -> Array:
         """Return the coefficients of [1, x] for each strength, of shape (values, K, 1 + p)."""

@@ -11,6 +11,7 @@ from fitline.linalg.arrays import EPS, Array, to_host
 from fitline.linalg.matrix import Dense
 from fitline.sources.block import Block
 from fitline.sources.source import Source
+from fitline.sources.threads import row_products
 from fitline.statistics.leverage import row_chunks
 from fitline.statistics.moments import Moments
 
@@ -53,16 +54,16 @@ def centred_rows(block: Block, moments: Moments) -> tuple[Array, Array]:
     return Z[:, 1 : 1 + p], Z[:, 1 + p :]
 
 
-def solve_by_rows(block: Block, moments: Moments, ridge: Array | None) -> tuple[Array, float]:
+def solve_by_rows(source: Source, moments: Moments, ridge: Array | None) -> tuple[Array, float]:
     """Return the ridge fit, or else the exact fit of smallest norm, and half its mean squared error.
 
     Either is a combination of the rows, w = X'a, where (XX' + ridge) a = y has one unknown a row.
     """
-    X, y = centred_rows(block, moments)
+    X, y = centred_rows(source.gather(), moments)
     scale = 1.0 if ridge is None else ridge**-0.5
     X *= scale
     damping = 0.0 if ridge is None else 1.0
-    slopes = _by_kernel(X, y, damping) if len(X) <= X.shape[1] else None
+    slopes = _by_kernel(X, y, damping, source.n_jobs) if len(X) <= X.shape[1] else None
     if slopes is None:
         U, s, Vt = scipy.linalg.svd(X, full_matrices=False, check_finite=False)
         real = s > EPS * max(X.shape) * s[0]
@@ -72,8 +73,8 @@ def solve_by_rows(block: Block, moments: Moments, ridge: Array | None) -> tuple[
     return np.column_stack([moments.mean[p:] - slopes @ moments.mean[:p], slopes]), loss
 
 
-def _by_kernel(X: Array, y: Array, damping: float) -> Array | None:
-    kernel = X @ X.T
+def _by_kernel(X: Array, y: Array, damping: float, n_jobs: int | None) -> Array | None:
+    kernel = row_products(X, n_jobs)
     kernel.flat[:: len(X) + 1] += damping
     scale = np.sqrt(kernel.diagonal())[:, None]
     # Centring makes the last row a combination of the others, and then it is left out.

@@ -71,5 +71,8 @@ def condition(R: Array) -> float:
 def joint_axes(A: Array, diagonal: Array) -> tuple[Array, Array]:
     """Return V and s with V'AV = I and V' diag(diagonal) V = diag(s), for a positive definite A."""
     axes = invert_triangle(damped_cholesky(A))
-    shares, rotation = eigh((axes.T * diagonal) @ axes, check_finite=False)
+    if not np.count_nonzero(A[diagonal != 0]) > np.count_nonzero(diagonal):  # already diagonal
+        return axes, diagonal / np.where(diagonal, A.diagonal(), 1.0)
+    weighted = axes * np.sqrt(diagonal)[:, None]
+    shares, rotation = eigh(weighted.T @ weighted, check_finite=False, driver="evd")
     return axes @ rotation, shares

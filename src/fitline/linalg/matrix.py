@@ -15,11 +15,11 @@ import numpy as np
 from fitline.linalg import kernels
 from fitline.linalg.arrays import Array, namespace, on_gpu, scratch, to_host
 
-# Past this width BLAS catches up with the compiled Gram, and below this size starting Numba
-# costs more than many fits would save.
-WIDEST_NARROW = 80
-FEWEST_NARROW_ROWS = 2_000_000
-FEWEST_NARROW_ROWS_ON_WORKERS = 500_000  # which outlive many fits
+# Past this width BLAS catches up with the compiled Gram.
+WIDEST_NARROW = 89
+# Below this many values, starting Numba costs more than a plain least-squares routine would take.
+# A row counts as at least ten values.
+FEWEST_NARROW_CELLS = 20_000_000
 # Picking out columns is faster than reading them all, if it takes fewer than one in this many.
 FEW_COLUMNS = 20
 
@@ -243,5 +243,5 @@ def as_matrix(X: Any, all_rows: int = 0) -> Matrix:
         from fitline.linalg.sparse import Sparse  # scipy.sparse takes 0.1 s to import
 
         return Sparse.of(X)
-    many = len(X) >= FEWEST_NARROW_ROWS or all_rows >= FEWEST_NARROW_ROWS_ON_WORKERS
+    many = max(len(X), all_rows) * max(X.shape[1], 10) >= FEWEST_NARROW_CELLS
     return Narrow(X) if many and X.shape[1] <= WIDEST_NARROW and not on_gpu(X) else Dense(X)

@@ -17,7 +17,7 @@ WIDEST_PRECONDITIONER = 1200
 
 class Curvature(ABC):
     faithful = False  # whether a step that it gives tells the distance to the optimum
-    renewable = False  # whether a newer one of its kind costs only a few evaluations
+    renewal_cost = np.inf  # in evaluations, where a newer one of its kind is worth making
 
     @abstractmethod
     def solve(self, gradient: Array) -> Array: ...
@@ -35,7 +35,7 @@ class DenseCurvature(Curvature):
 
 
 class DiagonalCurvature(Curvature):
-    renewable = True
+    renewal_cost = 4.0
 
     def __init__(self, diagonal: Array | float) -> None:
         self.inverse = 1 / diagonal
@@ -51,7 +51,8 @@ class KroneckerCurvature(Curvature):
     """
 
     def __init__(self, classes: Array, gram: Array, ridge: Array) -> None:
-        self.renewable = len(gram) <= WIDEST_PRECONDITIONER
+        if len(gram) <= WIDEST_PRECONDITIONER:
+            self.renewal_cost = max(4.0, len(gram) / 20)
         class_values, self.class_vectors = np.linalg.eigh(classes)
         # The smallest is the 0 of adding one number to all scores, which no gradient asks for.
         class_values[0] = class_values[-1]

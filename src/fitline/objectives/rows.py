@@ -24,7 +24,14 @@ from fitline.objectives.scaling import Scaling
 from fitline.penalties import Penalty
 from fitline.sources.block import Block, stack
 from fitline.sources.memory import cut
-from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, LARGEST_COPY, Source, pass_cells
+from fitline.sources.source import (
+    CACHE_CELLS,
+    LARGE_CELLS,
+    LARGEST_COPY,
+    LIGHT_CELLS,
+    Source,
+    pass_cells,
+)
 from fitline.sources.threads import ordered_map, thread_count
 from fitline.statistics.factor import WIDEST
 from fitline.statistics.information import information
@@ -140,6 +147,8 @@ class RowObjective(Objective):
             self.cells = max(1 << 21, 16 * K * side)
         elif source.small:
             self.cells = CACHE_CELLS
+        elif K == 1 and source.n_rows * side <= LIGHT_CELLS:
+            self.cells = LIGHT_CELLS
         coupled = K if loss.coupled else 1
         if max(1, coupled - 1) * side > WIDEST:
             self.hessian_cost = np.inf
@@ -165,10 +174,11 @@ class RowObjective(Objective):
 
     def hessian_cells(self, side: int) -> int:
         # A softmax makes a Gram for each pair of classes, so its blocks are longer.
-        return gram_cells(side) * (2 if self.loss.coupled else 1)
+        cells = gram_cells(side) * (2 if self.loss.coupled else 1)
+        return max(cells, self.cells) if self.source.sparse else cells
 
     def mean_loss(self, theta: Array, hessian: bool) -> tuple[float, Array, Array | None]:
-        cells = max(self.cells, self.hessian_cells(self.shape[1])) if hessian else self.cells
+        cells = self.hessian_cells(self.shape[1]) if hessian else self.cells
         task = partial(loss_sums, self.model(theta), hessian)
         loss, gradient, H = self.source.fold(task, cells=cells)
         H = None if H is None else self.scaled_hessian(H)
@@ -179,7 +189,7 @@ class RowObjective(Objective):
             _hessian_sums, self.model(theta), None if columns is None else columns[1:] - 1
         )
         side = self.shape[1] if columns is None else len(columns)
-        cells = max(self.cells, self.hessian_cells(side) * self.shape[1] // side)
+        cells = self.hessian_cells(side) * self.shape[1] // side
         return self.scaled_hessian(self.source.fold(task, cells=cells), columns)
 
     def hessian_times(self, theta: Array, direction: Array) -> Array:

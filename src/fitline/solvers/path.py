@@ -10,7 +10,7 @@ from fitline.penalties import Penalty
 from fitline.solvers.lasso import descend_on_gram
 
 # Sweeps that move by less than this share of the target's deviation are done.
-ENOUGH = 1e-9
+ENOUGH = 1e-8
 # Strengths that are solved on one pool of columns, and then checked in one pass over the rows.
 BATCH = 8
 FEWEST_CANDIDATES, LARGEST_POOL = 60, 2000
@@ -76,10 +76,10 @@ def _on_gram(
     Each descent starts on the line through the last two solutions, which is where the lasso's
     path runs until a coefficient joins or leaves.
     """
-    lowest, ridged = penalty.lowest(), penalty.l2.any()
+    lowest, H = penalty.lowest(), gram.copy()
     path = np.empty((len(strengths), *start.shape))
     for at, strength in enumerate(strengths):
-        H = gram + np.diag(strength * penalty.l2) if ridged else gram
+        np.fill_diagonal(H, gram.diagonal() + strength * penalty.l2)
         path[at] = last = path[at - 1] if at else start
         if at > 1 and strengths[at - 1] != strengths[at - 2]:
             share = (strength - strengths[at - 1]) / (strengths[at - 1] - strengths[at - 2])

@@ -3,6 +3,7 @@
 from collections import deque
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from fitline.linalg.arrays import Array
 from fitline.objectives.curvature import Curvature, DiagonalCurvature
@@ -19,66 +20,69 @@ GOOD_RATE = 0.3
 
 
 class Memory:
-    """The last steps s, and the changes y of the gradient along them."""
+    """A guess at the Hessian, the last steps s, and the changes y of the gradient along them."""
 
-    def __init__(self, size: int) -> None:
-        # Wide problems keep fewer pairs: each costs four sweeps over theta a step.
-        self.pairs: deque[tuple[Array, Array, float]] = deque(maxlen=30 if size < 20_000 else 8)
+    def __init__(self, guess: Curvature) -> None:
+        self.guess = guess
+        self.pairs: deque[tuple[Array, Array, float]] = deque()
 
     def learn(self, before: Point, after: Point) -> None:
-        s, y = after.theta - before.theta, after.gradient - before.gradient
-        if (bend := float(np.vdot(s, y))) > 0:
+        s, y = (after.theta - before.theta).ravel(), (after.gradient - before.gradient).ravel()
+        if (bend := float(s.dot(y))) > 0:
             self.pairs.append((s, y, bend))
+        # Wide problems keep fewer pairs: each costs four sweeps over theta a step.
+        if len(self.pairs) > (30 if s.size < 20_000 else 8):
+            self.pairs.popleft()
 
-    def step(self, guess: Curvature, gradient: Array) -> Array:
+    def step(self, gradient: Array) -> Array:
         """Return -B⁻¹ gradient by the two-loop recursion, where B is the corrected guess."""
-        q, shares = -gradient, []
+        guess, q, shares = self.guess, -gradient.ravel(), []
         for s, y, bend in reversed(self.pairs):
-            shares.append(np.vdot(s, q) / bend)
-            q -= shares[-1] * y
-        q = guess.solve(q)
+            shares.append(s.dot(q) / bend)
+            q = daxpy(y, q, a=-shares[-1])
+        q = guess.solve(q.reshape(gradient.shape)).ravel()
         if self.pairs and not guess.faithful:  # only its shape is trusted, not its size
             _, y, bend = self.pairs[-1]
-            q *= bend / np.vdot(y, guess.solve(y))
+            q *= bend / np.vdot(y, guess.solve(y.reshape(gradient.shape)))
         for (s, y, bend), share in zip(self.pairs, reversed(shares), strict=True):
-            q += (share - np.vdot(y, q) / bend) * s
-        return q
+            q = daxpy(s, q, a=share - y.dot(q) / bend)
+        return q.reshape(gradient.shape)
 
 
 def lbfgs(objective: Objective, point: Point) -> Steps:
     """Yield the textbook iterates, whose first guess is the identity."""
-    memory, identity = Memory(point.theta.size), DiagonalCurvature(1.0)
+    memory = Memory(DiagonalCurvature(1.0))
     while True:
         yield point, UNKNOWN
-        following = backtrack(objective, point, memory.step(identity, point.gradient))
+        following = backtrack(objective, point, memory.step(point.gradient))
         if following is None:
             return
         memory.learn(point, following)
         point = following
 
 
-def quasi_newton(
-    objective: Objective, point: Point, guess: Curvature, hasty: bool = False
-) -> Steps:
+def quasi_newton(objective: Objective, point: Point, memory: Memory, hasty: bool = False) -> Steps:
     """Yield L-BFGS iterates from a good guess, such as the Hessian of a sample of the rows.
 
     Once slow steps have cost as much as the exact Hessian would, it replaces the guess. So a
-    poor guess costs time, about double at worst, and never accuracy. A `hasty` run trusts
-    any guess to tell the distance that is left, as suits a search for a starting point.
+    poor guess costs time, about double at worst, and never accuracy. A `hasty` run trusts any
+    guess to tell the distance that is left, as suits a search for a starting point, or a run
+    that carries on another's `memory` when little is left.
     """
-    memory, age, renewal, previous = Memory(point.theta.size), 0, 4, np.inf
-    recent = deque([point], maxlen=DELAY + 1)
+    age, previous, recent = len(memory.pairs), np.inf, deque([point], maxlen=DELAY + 1)
+    renewal = max(3 * age, memory.guess.renewal_cost)
     while True:
-        step = memory.step(guess, point.gradient)
+        step = memory.step(point.gradient)
         gap = -float(np.vdot(point.gradient, step)) / 2
-        rate = (gap / previous) ** 0.5 if gap > 0 else 0.0
-        if rate > GOOD_RATE and age >= max(3, objective.hessian_cost):
-            guess, memory, age, previous = objective.curvature(point), Memory(step.size), 0, np.inf
+        slow = gap > GOOD_RATE**2 * previous
+        if slow and age >= max(3, objective.hessian_cost):
+            memory.guess, age, previous = objective.curvature(point), 0, np.inf
+            memory.pairs.clear()
             continue
-        if guess.renewable and rate > GOOD_RATE and age >= renewal:
-            guess, renewal = objective.guide.rough_curvature(point), 3 * age
+        if slow and age >= renewal and memory.guess.renewal_cost < np.inf:
+            memory.guess, renewal = objective.guide.rough_curvature(point), 3 * age
             continue
-        if guess.faithful or hasty:
+        if memory.guess.faithful or hasty:
             yield point, Outlook(step, gap, step).times(share_left(gap, previous))
         else:
             yield point, _progress(recent, step, gap)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fitline.linalg.arrays import on_gpu, to_host
 from fitline.sources.block import Block, stack
-from fitline.sources.source import CACHE_CELLS, Source, Transform, add
+from fitline.sources.source import CACHE_CELLS, LIGHT_CELLS, Source, Transform, add
 from fitline.sources.threads import one_blas_thread, ordered_map, thread_count
 
 T = TypeVar("T")
@@ -58,7 +58,8 @@ class MemorySource(Source):
         self.sparse = hasattr(block.X.data, "tocsr")
         self.on_gpu = on_gpu(block.y)
         self.cheap_passes = not self.on_gpu
-        self.small = max(block.X.cells, NARROWEST_ROW * self.n_rows) < THREADED_CELLS
+        self.size = max(block.X.cells, NARROWEST_ROW * self.n_rows)
+        self.small = self.size < THREADED_CELLS
 
     def fold(
         self, task: Callable[[Block], T], merge: Callable[[T, T], T] = add, cells: int = CACHE_CELLS
@@ -68,7 +69,7 @@ class MemorySource(Source):
         if self.small and cells >= THREADED_CELLS:
             return task(self.block)
         with one_blas_thread():
-            threads = thread_count(self.n_jobs)
+            threads = 1 if self.size <= min(cells, LIGHT_CELLS) else thread_count(self.n_jobs)
             # Up to four shares a thread even out the load. They merge in row order, whichever
             # ends first, so the same call gives the same bits.
             rounds = min(4, max(1, block_count(self.block, cells) // (4 * threads)))

@@ -21,6 +21,8 @@ Transform: TypeAlias = Callable[[Block], Block]
 # Two megabytes of float64: a block is used twice while it is in cache, and the interpreter's
 # share of the time stays small. Half a megabyte was 10% slower on two threads.
 CACHE_CELLS = 1 << 18
+# Up to this many values, a task that takes them as one block does not gain from threads.
+LIGHT_CELLS = 1 << 20
 # For tasks that touch few values of X, or none.
 LARGE_CELLS = 1 << 25
 # The most values of X that a method may copy: one gigabyte.

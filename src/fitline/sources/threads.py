@@ -6,8 +6,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, reduce
 from typing import Any, TypeVar
+
+import numpy as np
+
+from fitline.linalg.arrays import Array
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -73,6 +77,13 @@ def thread_count(n_jobs: int | None = None) -> int:
 
 def _mark_worker() -> None:
     _shared.local.is_worker = True
+
+
+def row_products(X: Array, n_jobs: int | None) -> Array:
+    """Return X X' for long rows, with a share of the columns on each thread."""
+    threads = thread_count(n_jobs) if X.size > 1 << 18 else 1
+    parts = np.array_split(X, threads, axis=1)
+    return reduce(np.add, ordered_map(lambda part: part @ part.T, parts, threads))
 
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.linalg.matrix import Matrix
+from fitline.linalg.matrix import Dense, Matrix
 from fitline.sources.block import Block, stack
 from fitline.sources.source import LARGE_CELLS, Source
 from fitline.statistics.moments import Totals
@@ -66,6 +66,11 @@ class Boosts(NamedTuple):
 
 def _unusual(X: Matrix, columns: Array, usual: Array) -> tuple[Array, Array]:
     """Return the row and the position in `columns` of each value that is not the usual one."""
+    if not isinstance(X, Dense) and (thin := np.flatnonzero(usual == 0)).size:
+        full = np.flatnonzero(usual)  # only these may be made dense
+        rows, found = X.columns(columns[thin]).data.nonzero()
+        more_rows, more = _unusual(X, columns[full], usual[full])
+        return np.concatenate([rows, more_rows]), np.concatenate([thin[found], full[more]])
     chosen = X.columns(columns).dense().T
     xp = namespace(chosen)
     found, rows = xp.divmod(xp.flatnonzero(chosen != xp.asarray(usual)[:, None]), X.shape[0])
