@@ -147,6 +147,12 @@ def test_totals_that_cannot_be_told_from_data_are_pointed_out(read_text, text, l
     assert "totals" in notes
 
 
+@pytest.mark.parametrize("label", ["Subtotal", "North Total"])
+def test_a_total_among_the_data_is_refused(read_text, label):
+    with pytest.raises(InputError, match=f"Line 4 starts with '{label}' and holds the sums"):
+        read_text(f"g,x,y\na,1,2.5\nb,4,3\n{label},5,5.5\nc,2,1\nd,7,3\n")
+
+
 @pytest.mark.parametrize("label", ["", "All", "TOTAL SALES", "Yhteensä"])
 def test_last_row_that_sums_two_columns_is_skipped_whatever_its_label(read_text, label):
     table = read_text(f"g,x,y\na,1,7\nb,5,3\nc,2,4\nd,9,8\n{label},17,22\n")

@@ -359,3 +359,19 @@ def test_levels_of_a_categorical_are_trimmed_as_text_is():
     g = pd.Categorical(["b ", "b", "a", "a", ""], ["b ", "", "a", "b"])
     model = fitline.fit({"g": g, "y": [1.0, 3.0, 6.0, 8.0, 99.0]}, "y")
     assert model.coefficients == pytest.approx({"Intercept": 2, "g[T.a]": 5})
+
+
+def test_the_notes_name_the_weights_and_the_penalty():
+    table = pd.DataFrame({"x": [1, 2, 4, 6], "y": [2.0, 5, 7, 9], "w": [1, 2, 1, 3]})
+    notes = " ".join(fitline.fit(table, "y", weights="w", alpha=0.25, l1_ratio=1).notes)
+    assert "weigh the rows by 'w'" in notes
+    assert "alpha=0.25 and l1_ratio=1, on standardised columns" in notes
+
+
+@pytest.mark.parametrize("method", ["predict", "evaluate"])
+def test_a_row_that_is_skipped_after_the_fit_is_warned_of(tmp_path, method):
+    model = fitline.fit(pd.DataFrame({"x": [1, 2, 4, 6], "y": [2.0, 5, 7, 9]}), "y")
+    (path := tmp_path / "new.csv").write_text("name,x,y\na,1,3\nb,5,8\nTotal,6,11\n")
+    with pytest.warns(fitline.FitlineWarning, match="Line 4 was skipped") as caught:
+        getattr(model, method)(path)
+    assert caught[0].filename == __file__

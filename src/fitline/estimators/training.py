@@ -13,6 +13,7 @@ from fitline.linalg.matrix import Matrix, as_matrix
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
+from fitline.sources.threads import check_n_jobs
 
 
 class Training(NamedTuple):
@@ -37,8 +38,7 @@ def _beside(X: Matrix, values: Array | None) -> Any:
 
 
 def read_training(X: Any, y: Any, weights: Any, task: Task, n_jobs: Any) -> Training:
-    if n_jobs is not None and (not isinstance(n_jobs, (int, np.integer)) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
+    check_n_jobs(n_jobs)
     names = inputs.feature_names(X)
     if inputs.is_dask(X):
         return _read_distributed(X, y, weights, task, names)

@@ -77,10 +77,14 @@ def _unconverged(fitted: Fitted) -> str:
 
 
 def warn_about(fitted: Fitted, names: Sequence[str] | None) -> None:
-    """Warn of each finding, at the line of the user's own code that asked for the fit."""
     for category, text in findings(fitted, names):
-        package, level = os.path.dirname(os.path.dirname(__file__)) + os.sep, 1
-        frame = sys._getframe()
-        while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(text, category, stacklevel=level)
+        warn(text, category)
+
+
+def warn(text: str, category: type[Warning]) -> None:
+    """Warn at the line of the user's own code that called fitline."""
+    package, level = os.path.dirname(os.path.dirname(__file__)) + os.sep, 1
+    frame = sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, category, stacklevel=level)

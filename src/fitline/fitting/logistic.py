@@ -20,7 +20,6 @@ from fitline.linalg.arrays import Array, namespace
 from fitline.losses import cross_entropy
 from fitline.objectives.curvature import WIDEST_PRECONDITIONER
 from fitline.objectives.firth import FirthObjective
-from fitline.objectives.rows import RowObjective
 from fitline.penalties import Penalty
 from fitline.solvers.driver import Solution
 from fitline.sources.block import Block
@@ -189,13 +188,6 @@ class LogisticProblem(Problem):
             lead = settle(rows, rows.objective(hold, aliased).guide)
         return self._fit(rows, hold, start, lead, aliased=aliased, separation=found)
 
-    def _minimize(
-        self, rows: Rows, objective: RowObjective, start: Array | None, lead: Lead | None = None
-    ) -> Solution:
-        if self.tiny or self.settings.solver != "auto":
-            return run_solver(objective, self.settings, start)
-        return tuned_fit(rows, objective, self.settings, start, lead)
-
     def _fit(
         self,
         rows: Rows,
@@ -205,9 +197,11 @@ class LogisticProblem(Problem):
         **findings: Any,
     ) -> Fitted:
         objective = rows.objective(penalty, findings.get("aliased", ()))
-        return self.record_solution(
-            objective, self._minimize(rows, objective, start, lead), **findings
-        )
+        if self.tiny or self.settings.solver != "auto":
+            solution = run_solver(objective, self.settings, start)
+        else:
+            solution = tuned_fit(rows, objective, self.settings, start, lead)
+        return self.record_solution(objective, solution, **findings)
 
     def _fit_firth(self, rows: Rows, aliased: tuple[int, ...], start: Array | None) -> Fitted:
         # Convergence is only linear, so the last step adds fewer digits than Newton's would.
@@ -221,16 +215,16 @@ class LogisticProblem(Problem):
 
     def _fit_unchecked(self, start: Array | None) -> Fitted:
         """Fit without a Hessian. Stop once the loss shows that every row is classified right."""
-        given = self.settings
-        if given.loss_threshold is None and given.learning_rate is None:
-            self.settings = replace(given, loss_threshold=0.1 / self.n_rows)
-        objective = self.rows.objective(None)
-        theta, history = self._minimize(self.rows, objective, start)
-        if history.stop_reason == "loss_threshold" and self.settings is not given:
+        settings, objective, found = self.settings, self.rows.objective(None), None
+        if settings.loss_threshold is None and settings.learning_rate is None:
+            settings = replace(settings, loss_threshold=0.1 / self.n_rows)
+        if settings.solver == "auto":
+            theta, history = tuned_fit(self.rows, objective, settings, start, None)
+        else:
+            theta, history = run_solver(objective, settings, start)
+        if history.stop_reason == "loss_threshold" and self.settings.loss_threshold is None:
             history = replace(history, stop_reason="stalled")
-        self.settings, found = given, None
         if classifies_all(objective, theta):
             found = Separation(True, np.ones((max(1, len(theta) - 1), theta.shape[1]), bool))
-        return self.record_solution(
-            objective, Solution(theta, history), aliased=None, separation=found
-        )
+        solution = Solution(theta, history)
+        return self.record_solution(objective, solution, aliased=None, separation=found)

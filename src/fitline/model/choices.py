@@ -11,6 +11,7 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.fitting.settings import KINDS, Settings
 from fitline.linalg.arrays import Array
+from fitline.sources.threads import check_n_jobs
 from fitline.tables.encoding import Encoding
 from fitline.tables.labels import Lookup
 from fitline.tables.reading import ReadOptions
@@ -46,8 +47,7 @@ def _check_names(given: Collection[str], known: list[str]) -> None:
 def check_settings(kind: str | None, given: Mapping[str, Any], n_jobs: int | None) -> None:
     """Refuse what no table could make right, before a long read."""
     _check_names(given, [*_SETTINGS, *_GRIDS])
-    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
-        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    check_n_jobs(n_jobs)
     errors = []
     for possible in KINDS if kind is None else [kind]:
         try:
@@ -69,6 +69,21 @@ def settings_for(encoding: Encoding, given: Mapping[str, Any]) -> Settings:
     if isinstance(settings.penalty_factor, Mapping):
         changes["penalty_factor"] = _by_column(settings.penalty_factor, encoding)
     return dataclasses.replace(settings, **changes)
+
+
+def choice_notes(encoding: Encoding, settings: Settings) -> list[str]:
+    """Return the choices that a reader of the coefficients must know of."""
+    notes = []
+    if encoding.weights is not None:
+        notes.append(f"The fit and its metrics weigh the rows by {encoding.weights!r}.")
+    if encoding.counts is not None:
+        notes.append(f"Each row stands for as many observations as {encoding.counts!r} says.")
+    if settings.penalised and settings.cv is None:
+        name = "alpha" if settings.kind == "linear" else "C"
+        mix = f" and l1_ratio={settings.l1_ratio:g}" if settings.l1_ratio else ""
+        columns = ", on standardised columns" if settings.standardize else ""
+        notes.append(f"The penalty has {name}={getattr(settings, name):g}{mix}{columns}.")
+    return notes
 
 
 def _settings(kind: str, given: Mapping[str, Any]) -> Settings:

@@ -14,7 +14,14 @@ from fitline.fitting.settings import Settings
 from fitline.inference.evaluate import evaluate
 from fitline.inference.intervals import check_level
 from fitline.inference.summarize import check_cov, summarize
-from fitline.model.choices import Reading, check_settings, read_options, seed_of, settings_for
+from fitline.model.choices import (
+    Reading,
+    check_settings,
+    choice_notes,
+    read_options,
+    seed_of,
+    settings_for,
+)
 from fitline.model.model import Model
 from fitline.sources.device import to_device
 from fitline.sources.source import Source
@@ -85,7 +92,8 @@ def fit(
             target=coding.design.target.name,
             columns=columns,
         )
-        notes = (*table.notes, *summary.notes, *prediction_notes(coding, fitted))
+        chosen = choice_notes(coding, problem.settings)
+        notes = (*table.notes, *chosen, *summary.notes, *prediction_notes(coding, fitted))
         summary = replace(summary, notes=notes)
         if table.held_out is not None:
             held_out = replace(table.encoder, clusters=None).source(table.held_out)

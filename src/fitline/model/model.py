@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from fitline.errors import InputError
+from fitline.errors import FitlineWarning, InputError
+from fitline.fitting.findings import warn
 from fitline.fitting.fitted import Fitted
 from fitline.inference.evaluate import evaluate
 from fitline.inference.summary import Summary
@@ -126,16 +127,15 @@ class Model:
 
     def evaluate(self, data: Any, **reading: Unpack[Reading]) -> dict[str, Any]:
         """Return the metrics on the rows that lack no value, weighted if the table has weights."""
-        return self.assess(data, **reading).metrics
+        with opened(data, read_options(reading)) as table:
+            metrics = self._assess(table).metrics
+        self._warn_of_reading(table)
+        return metrics
 
     def assess(self, data: Any, progress: Any = None, **reading: Unpack[Reading]) -> Evaluation:
         """Return what `evaluate` does, with the counts of rows and the notes on reading them."""
         with opened(data, read_options(reading), progress=progress) as table:
-            scanned = rescan(table, self.encoding)
-            source = scanned.encoder.source(scanned.rows)
-            metrics = evaluate(self.fitted, source)
-        notes = (*scanned.notes, *prediction_notes(self.encoding, self.fitted))
-        return Evaluation(metrics, source.n_rows, scanned.n_dropped, notes)
+            return self._assess(table)
 
     def diagnostics(self, data: Any, **reading: Unpack[Reading]) -> Any:
         """Return a data frame of leverage, standardised residuals and Cook's distance.
@@ -192,6 +192,18 @@ class Model:
         formula = formula if len(formula) <= 200 else f"{formula[:200]}..."
         return f"<fitline.Model: {self.kind}, {formula}, {self.summary.n_rows:,} rows>"
 
+    def _assess(self, table: Opened) -> Evaluation:
+        scanned = rescan(table, self.encoding)
+        source = scanned.encoder.source(scanned.rows)
+        notes = (*scanned.notes, *prediction_notes(self.encoding, self.fitted))
+        return Evaluation(evaluate(self.fitted, source), source.n_rows, scanned.n_dropped, notes)
+
+    def _warn_of_reading(self, data: Opened) -> None:
+        """Say what was made of this table but not of the training table: a result has no notes."""
+        for note in data.table.notes:
+            if note not in self.notes:
+                warn(note, FitlineWarning)
+
     def _predictor(
         self, probabilities: bool = False, interval: str | None = None, level: float = 0.95
     ) -> Predictor:
@@ -218,6 +230,7 @@ class Model:
 
                 return lazy_rows(data, wanted, source.options, task)
             parts = [task(as_chunk(b, 0, wanted.names)) for b in wanted.batches(source.table)]
+        self._warn_of_reading(source)
         return join(parts or [task(empty_chunk(wanted.names))])
 
     def _training_rows(self, data: Opened) -> tuple[Source, Array]:

@@ -39,13 +39,13 @@ class Scene:
     names: tuple[str, ...] = ()
     X: Array | None = None  # where there are at most two columns, and no offset
     uncertainty: Callable[[], Uncertainty | None] = lambda: None
-    counted: bool = False  # whether the weights are frequencies
+    frequencies: Array | None = None  # which the weights include
     rows: str = ""  # which rows these are, unless they are simply all that were given
 
     @property
     def counts(self) -> Array:
         """How many observations each row stands for."""
-        return self.weights if self.counted and self.weights is not None else np.ones(len(self.y))
+        return np.ones(len(self.y)) if self.frequencies is None else self.frequencies
 
     def title(self, subject: str) -> str:
         return f"{subject} ({self.rows})" if self.rows else subject
@@ -168,16 +168,10 @@ def scene_of_preview(summary: Summary, fitted: Fitted, preview: Preview) -> Scen
         names=preview.names,
         X=X,
         uncertainty=lambda: summary.uncertainty,
-        counted=_are_counts(preview.weights, summary, fitted),
+        frequencies=preview.counts,
         rows=f"{sampled}held-out rows" if preview.held_out else sampled and f"{sampled}rows",
     )
     return _weighted_rows(scene)
-
-
-def _are_counts(weights: Array | None, summary: Summary, fitted: Fitted) -> bool:
-    """Only counts make a summary's rows outnumber the table's, and alone they add up to them."""
-    counted = fitted.fingerprint.n_rows < summary.n_rows == round(fitted.fingerprint.weight)
-    return counted and weights is not None and not (weights % 1).any()
 
 
 def _name(values: Any, default: str) -> str:
@@ -265,6 +259,7 @@ def _weighted_rows(scene: Scene) -> Scene:
         y=scene.y[kept],
         predicted=scene.predicted[..., kept],
         weights=scene.weights[kept],
+        frequencies=scene.counts[kept],
         eta=None if scene.eta is None else scene.eta[:, kept],
         X=None if scene.X is None else scene.X[kept],
     )

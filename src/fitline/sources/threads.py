@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, reduce
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 
+from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 
 T = TypeVar("T")
@@ -62,6 +64,11 @@ def one_blas_thread() -> Iterator[None]:
             _shared.holders -= 1
             if _shared.holders == 0:
                 _shared.limit.restore_original_limits()
+
+
+def check_n_jobs(n_jobs: object) -> None:
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
 
 
 def thread_count(n_jobs: int | None = None) -> int:

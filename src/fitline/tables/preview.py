@@ -16,4 +16,5 @@ class Preview:
     y: Array  # (m,) values or class codes
     eta: Array  # (K, m) scores
     weights: Array | None
+    counts: Array | None
     held_out: bool  # whether these rows were kept out of the fit

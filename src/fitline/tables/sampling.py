@@ -35,6 +35,7 @@ def preview_of(encoding: Encoding, fitted: Fitted, rows: Chunks, held_out: bool)
         y=block.y.ravel(),
         eta=np.concatenate(scores, axis=1),
         weights=block.weights,
+        counts=block.counts,
         held_out=held_out,
     )
 

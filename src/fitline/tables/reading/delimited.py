@@ -112,7 +112,7 @@ class DelimitedFile:
             columns, place = self._without_blanks(columns, place)
             n_rows = len(columns[0])
             if is_first:
-                footer.note_subtotals(columns[0], place, self._note)
+                footer.check_subtotals(list(columns.values()), place, self._note)
         cells = list(columns.values()) if request.raw else ()
         return Chunk(columns, n_rows, place, cells, piece.share)
 

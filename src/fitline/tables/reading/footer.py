@@ -6,6 +6,7 @@ from statistics import fmean, median
 
 import numpy as np
 
+from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 from fitline.tables.columns import Column, Numbers
 from fitline.tables.reading import arrow
@@ -27,6 +28,7 @@ _REMARK = re.compile(r"[*#`(†]|.*[:：]|(\S+ ){4}")  # a marker, a colon, or a
 _CAPTION = re.compile(r"[*†]|# |[^\W\d][\w ]*(:( |$)|：)")  # "Source: the census, 2020"
 # A total of rounded cells, or one that is rounded itself, is off by up to about this share.
 _ROUNDING = 1e-4
+_LONGEST_GROUP = 5_000  # rows above a first subtotal that are added up to check it
 
 
 def footer_length(
@@ -96,8 +98,12 @@ def _opens_a_footer(rows: Sequence[Row], index: int, layout: Layout) -> bool:
     return len(cells) == 1 and bool(_REMARK.match(row[layout.kept[0]].strip()))
 
 
-def _summarises(row: Row, above: Sequence[Row]) -> bool:
-    """Whether half of a row's numbers are the sum, mean or median of their column, as rounded."""
+def _summarises(
+    row: Row,
+    above: Sequence[Row],
+    statistics: Sequence[Callable[..., float]] = (sum, fmean, median),
+) -> bool:
+    """Whether half of a row's numbers are one of these statistics of their column, as rounded."""
 
     def agrees(column: int, mark: str) -> bool:
         shown = _numbers([row], column, mark)
@@ -105,7 +111,7 @@ def _summarises(row: Row, above: Sequence[Row]) -> bool:
             return False
         decimals = len(re.sub(r"\D", "", row[column].partition(mark)[2]))
         leeway = max(0.5 / 10**decimals, _ROUNDING * abs(shown[0]))
-        return any(abs(f(values) - shown[0]) <= leeway for f in (sum, fmean, median))
+        return any(abs(f(values) - shown[0]) <= leeway for f in statistics)
 
     columns = [k for k, cell in enumerate(row) if parse_amount(cell.strip())]
     return 2 * sum(agrees(k, ".") or agrees(k, ",") for k in columns) >= len(columns)
@@ -117,10 +123,24 @@ def _numbers(rows: Sequence[Row], column: int, mark: str) -> list[float]:
     return [value for value in values if abs(value) < 1e300]  # fmean refuses to overflow
 
 
-def note_subtotals(first_column: Cells, place: Place, note: Note) -> None:
+def check_subtotals(columns: Sequence[Cells], place: Place, note: Note) -> None:
+    """Refuse a total among the data. One that has only the name of a total gets a note."""
+    first_column = columns[0]
     found = arrow.matches(first_column, rf"{_TOTAL}(?: ?[:：(].*| [a-zé]+)?|.* [Tt]otal")
     if found.any():
         row = int(found.argmax())
+        if 1 < row < _LONGEST_GROUP:
+            texts = [[cell or "" for cell in column[: row + 1].to_pylist()] for column in columns]
+            *above, last = zip(*texts, strict=True)
+            # Zeros and ones add up to themselves by chance.
+            telling = any(
+                is_number(cell.strip()) and re.search(r"[2-9]|1\d", cell) for cell in last
+            )
+            if telling and _summarises(last, above, [sum]):
+                raise InputError(
+                    f"{place(row).capitalize()} starts with {quoted(last[0])} and holds the sums "
+                    "of the rows above it, so the table has totals among its data. Delete them."
+                )
         note(
             f"{place(row).capitalize()} starts with {quoted(first_column[row].as_py())}, and was "
             "read as data. If it is a row of totals, delete it and any others."

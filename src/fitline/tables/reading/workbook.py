@@ -57,7 +57,7 @@ class Workbook:
         )
         self._indices = [index for index in range(start, end) if filled[index]]
         self._columns = [arrow.strings([rows[index][k] for index in self._indices]) for k in kept]
-        footer.note_subtotals(self._columns[0], lambda row: self._place(0, row), note)
+        footer.check_subtotals(self._columns, lambda row: self._place(0, row), note)
 
     def _place(self, start: int, row: int) -> str:
         return f"row {self._indices[start + row] + 1}"
