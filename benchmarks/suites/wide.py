@@ -6,13 +6,14 @@ from benchmarks import datasets
 from benchmarks.case import TOLERANCES, Case, Model
 from benchmarks.contestants import frames
 from benchmarks.contestants.commands import PANDAS, POLARS
-from benchmarks.contestants.estimators import sklearn
+from benchmarks.contestants.estimators import intelex, sklearn
 from benchmarks.datasets import altered, dense, few_causes, mixed_table, new_rows, table
 from benchmarks.objectives import squared_error
 from benchmarks.suites.common import CHOLESKY, LBFGS, LINEAR, LOGISTIC, command, fitting, predicting
 
 USUAL = {"rows": 200_000, "columns": 40, "correlation": 0.5}
 ROWS = partial(dense, **USUAL)
+WIDE = partial(ROWS, rows=1000, columns=5000)
 FRAME = partial(mixed_table, rows=500_000, columns=10, levels=12)
 FORMULA = "y ~ x0 * x1 + I(x2 ** 2) + x3:g + C(g)"
 
@@ -61,6 +62,15 @@ CASES = [
     fitting("ridge-cv", "RidgeCV, leave one out", ROWS, Model("RidgeCV"), (sklearn(),)),
     fitting("lasso-small", "small lasso", partial(few_causes, rows=500, columns=30),
             Model("Lasso", {"alpha": 0.01}), (sklearn(TOLERANCES),)),
+    fitting("linear-intelex", "least squares, too small for Numba",
+            partial(ROWS, rows=1_000_000, columns=10), LINEAR, (intelex(), sklearn())),
+    logistic("800-columns", "800 columns", partial(ROWS, rows=50_000, columns=800), peers=(LBFGS,)),
+    fitting("softmax-ridge", "softmax, 10 classes, L2", partial(ROWS, rows=20_000, columns=784, classes=10),
+            Model("LogisticRegression", {"C": 0.1}), (LBFGS,)),
+    fitting("ridge-wide", "ridge, wide", WIDE, Model("Ridge", {"alpha": 100.0}), (sklearn(),)),
+    fitting("ridge-cv-wide", "RidgeCV, wide", WIDE, Model("RidgeCV"), (sklearn(),)),
+    fitting("lasso-cv-wide", "LassoCV, wide", partial(few_causes, rows=200, columns=5000, density=0.005),
+            Model("LassoCV", {"cv": 5}), (sklearn(TOLERANCES[3:]),)),
     framed("pandas", "fitline.fit on pandas", FRAME, "pandas",
            frames.pipeline("pandas"), frames.FORMULA),
     framed("polars", "fitline.fit on Polars", FRAME, "polars", frames.pipeline("polars")),
