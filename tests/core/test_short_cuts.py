@@ -16,7 +16,7 @@ from fitline import (
     Ridge,
     SeparationWarning,
 )
-from fitline.linalg import kernels
+from fitline.linalg import cholesky, kernels
 from fitline.linalg.matrix import Dense
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
@@ -141,6 +141,29 @@ def test_small_fits_still_find_a_constant_and_a_separated_level(book):
         assert LogisticRegression().fit(np.c_[X, y * (y.cumsum() < 3)], y).separated_.tolist() == [
             3
         ]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("weight", [None, 2.0])
+def test_a_separated_level_that_one_long_step_flattens(book, weight, n_classes):
+    """The level holds the least likely member of its class, so Newton's method overshoots it."""
+    for _ in range(25):
+        x = book.columns(1024, 1)[:, 0]
+        y = 1 * (5 * x + book.rng.logistic(size=1024) > 0)
+        y[::5] = np.maximum(y[::5], 2 * (n_classes - 2))
+        level = np.isin(np.arange(1024), np.argsort(x)[[0, *range(-7, 0)]])
+        y[level] = 1
+        with pytest.warns(SeparationWarning):
+            model = LogisticRegression().fit(np.c_[x, level], y, weight)
+        assert model.separated_.tolist() == [1]
+
+
+def test_the_condition_number_sees_two_like_columns():
+    """For a correlation r, the inverse has the 1-norm 1 / (1 - r)."""
+    for first in range(38):
+        A = np.eye(40)
+        A[first, first + 2] = A[first + 2, first] = 1 - 1e-7
+        assert cholesky.condition(cholesky.cholesky(A)) == pytest.approx(1e7)
 
 
 def test_a_sweep_of_columns_equals_a_sweep_of_their_gram(book):

@@ -11,11 +11,11 @@ from fitline.errors import InputError
 from fitline.fitting import separation
 from fitline.fitting.fitted import Fitted, Separation
 from fitline.fitting.holding import holding_penalty, name_runaways
-from fitline.fitting.overlap import Runaway, classifies_all
+from fitline.fitting.overlap import Runaway, classifies_all, quick_maximum
 from fitline.fitting.pilot import SMALL_ROWS, Lead, Rows, draw_pilot, settle, tuned_fit
 from fitline.fitting.problem import Problem, method_of
 from fitline.fitting.settings import Settings
-from fitline.fitting.solving import run_solver
+from fitline.fitting.solving import run_solver, stop_rules
 from fitline.linalg.arrays import Array, namespace
 from fitline.losses import cross_entropy
 from fitline.objectives.curvature import WIDEST_PRECONDITIONER
@@ -139,9 +139,7 @@ class LogisticProblem(Problem):
             return self._fit_firth(rows, aliased, start)
         if self.tiny and self.second_order and start is None and settings.tol is None:
             objective = rows.objective(None, aliased)
-            solution = run_solver(objective, settings, None)
-            # Newton's steps stay large under separation, so a quick end proves there is none.
-            if solution.history.stop_reason == "tol" and solution.history.n_iter < 20:
+            if solution := quick_maximum(objective, stop_rules(settings)):
                 return self.record_solution(objective, solution, aliased=aliased)
         rows, found = separation.examine(rows, aliased)
         if isinstance(found, Runaway):

@@ -18,8 +18,9 @@ from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace
 from fitline.objectives.curvature import DenseCurvature
 from fitline.objectives.rows import Model, RowObjective, linear
+from fitline.solvers.driver import Solution, Steps, StopRules, minimize
 from fitline.solvers.line_search import backtrack
-from fitline.solvers.newton import FLAT
+from fitline.solvers.newton import FLAT, newton
 from fitline.solvers.quasi_newton import Memory, quasi_newton
 from fitline.sources.block import Block
 from fitline.statistics.moments import gram_cells
@@ -27,6 +28,8 @@ from fitline.statistics.moments import gram_cells
 # Past this condition number, rounding may hide the curvature of a separated direction.
 WORST_PROOF = 1e11
 MOST_STEPS = 100
+# Under separation Newton's steps stay large for longer than this.
+FEW_STEPS = 20
 
 
 class Runaway(NamedTuple):
@@ -72,6 +75,28 @@ class Unsettled(NamedTuple):
     gap: float
 
 
+def _sees_every_direction(hessian: Array, curvature: DenseCurvature) -> bool:
+    """A long step can take separated rows to where their curvature is lost in rounding."""
+    return bool(cholesky.condition(curvature.R) * hessian.max() < WORST_PROOF)
+
+
+def quick_maximum(objective: RowObjective, rules: StopRules) -> Solution | None:
+    """Return the end of Newton's method from zeros, if it comes soon. That proves a maximum."""
+    last = first_point(objective, np.zeros(objective.shape), hessian=True)
+
+    def steps() -> Steps:
+        nonlocal last
+        for point, outlook in newton(objective, last):
+            last = point
+            yield point, outlook
+
+    solution = minimize(steps(), objective, rules)
+    if solution.history.stop_reason != "tol" or solution.history.n_iter >= FEW_STEPS:
+        return None
+    assert last.hessian is not None
+    return solution if _sees_every_direction(last.hessian, DenseCurvature(last.hessian)) else None
+
+
 def chase(objective: RowObjective, theta: Array) -> Lead | Runaway | Unsettled:
     """Take Newton's steps until they prove that there is a maximum, or separate every row."""
     point, previous = objective.evaluate(theta, hessian=True), np.inf
@@ -81,7 +106,7 @@ def chase(objective: RowObjective, theta: Array) -> Lead | Runaway | Unsettled:
         step = curvature.solve(-point.gradient)
         gap = -float(np.vdot(point.gradient, step)) / 2
         move = objective.source.fold(partial(_largest_move, objective.model(step)), max)
-        if move < 0.5 and cholesky.condition(curvature.R) * point.hessian.max() < WORST_PROOF:
+        if move < 0.5 and _sees_every_direction(point.hessian, curvature):
             return Lead(point.theta + step, Memory(curvature))
         if classifies_all(objective, point.theta):
             return Runaway(None, point.theta)

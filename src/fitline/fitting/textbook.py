@@ -29,6 +29,8 @@ SUREST_START = 12.0
 MOST_STEPS = 12
 # Newton's step squares the error, so one that moves no log odds by more than this is the last.
 LAST_MOVE = 1e-6
+# Past this condition number of the last Hessian, a short step does not rule out separation.
+WORST_CURVATURE = 1e8
 
 
 def textbook_fit(block: Block, settings: Settings) -> Fitted | None:
@@ -51,7 +53,9 @@ def textbook_fit(block: Block, settings: Settings) -> Fitted | None:
     if settings.kind == "linear":
         w[0] += mean_y
         history = History(((variance + mean_y**2) / 2, variance * unexplained / 2), "exact")
-    elif found := _newton(Z[:-1] * (1.0 - 2.0 * y), _discriminant(w, mean_y, unexplained)):
+    elif found := _newton(
+        Z[:-1] * (1.0 - 2.0 * y), length[:-1], _discriminant(w, mean_y, unexplained)
+    ):
         (w, history), variance = found, 1.0
     else:
         return None
@@ -70,10 +74,11 @@ def _discriminant(w: Array, share: float, unexplained: float) -> Array:
     return w
 
 
-def _newton(Z: Array, w: Array) -> tuple[Array, History] | None:
+def _newton(Z: Array, length: Array, w: Array) -> tuple[Array, History] | None:
     """Return the optimum if full steps soon reach it. Under separation they would stay large.
 
-    Z has a row for each coefficient, and w @ Z is each observation's log odds of being wrong.
+    Z has a row of this `length` for each coefficient, and w @ Z is each observation's log odds of
+    being wrong.
     """
     z, n, losses = w.dot(Z), Z.shape[1], [math.log(2)]
     if not largest(abs(z)) < SUREST_START:
@@ -87,6 +92,8 @@ def _newton(Z: Array, w: Array) -> tuple[Array, History] | None:
         step = cholesky.solve(R, Z.dot(wrong))
         w, move = w - step, step.dot(Z)
         if largest(abs(move)) < LAST_MOVE:
-            return w, History(tuple(losses), "tol")
+            # A long step can take separated rows to where their curvature is lost in rounding.
+            curved = cholesky.condition(R / length) < WORST_CURVATURE
+            return (w, History(tuple(losses), "tol")) if curved else None
         z -= move
     return None

@@ -64,8 +64,16 @@ def condition(R: Array) -> float:
 
     This is the 1-norm of its inverse: the factor by which rounding in its entries grows.
     """
-    reciprocal = lapack.dpocon(R, 1.0)[0] if R.size else 1.0
-    return 1 / reciprocal if reciprocal > 0 else np.inf
+    if not R.size:
+        return 1.0
+    reciprocal = lapack.dpocon(R, 1.0)[0]
+    if not reciprocal > 0:
+        return np.inf
+    # LAPACK starts from a vector of ones, to which the difference of two like columns is
+    # orthogonal, and may then fall short by any factor. The smallest pivot's column shows it.
+    probe = np.zeros(len(R))
+    probe[abs(R.diagonal()).argmin()] = 1.0
+    return float(max(1 / reciprocal, blas.dasum(solve(R, probe))))
 
 
 def joint_axes(A: Array, diagonal: Array) -> tuple[Array, Array]:
