@@ -17,7 +17,7 @@ count_nonzero cumsum diag diff dot einsum empty_like flatnonzero hstack nonzero 
 searchsorted sort stack take_along_axis triu unique vdot vstack where zeros_like"""
 MAKERS = "arange empty eye fromiter full ones zeros"
 METHODS = """all any argmax argmin argsort astype clip copy cumsum diagonal dot fill max mean min
-nonzero ravel reshape round sum take trace transpose"""
+nonzero prod ravel reshape round sum take trace transpose"""
 OPERATORS = "add and floordiv lshift matmul mod mul or pow rshift sub truediv xor"
 NO_SUCH_KEYWORDS = {"initial", "where"}
 

@@ -45,6 +45,13 @@ def test_fits_and_predictions_are_those_of_the_host(book, cupy, model, n_classes
         assert_allclose(model.predict_log_proba(on_gpu).get(), host.predict_log_proba(X), atol=1e-5)
 
 
+def test_many_rows_without_weights(book, cupy):
+    X = book.columns(3000, 3)
+    y = book.target(X, 2)
+    model = LogisticRegression().fit(cupy.asarray(X), cupy.asarray(y))
+    assert_allclose(book.w(model), book.newton(X, y).w, rtol=1e-9)
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize("cov", ["classical", "HC1", "HC3", "cluster"])
 def test_summaries_are_those_of_the_host(book, cupy, cov, n_classes):

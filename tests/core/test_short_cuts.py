@@ -18,6 +18,11 @@ from fitline import (
 )
 from fitline.linalg import cholesky, kernels
 from fitline.linalg.matrix import Dense
+from fitline.losses import BinaryLoss
+from fitline.objectives.rows import RowObjective
+from fitline.objectives.scaling import Scaling
+from fitline.solvers.lasso import descend_on_gram
+from fitline.solvers.line_search import backtrack
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.statistics.rough import quick_moments
@@ -67,6 +72,45 @@ def test_a_tall_lasso_from_a_rough_gram(book):
     X /= X.std(axis=0)
     y = book.target(X[:, ::9])
     assert book.violation(Lasso(0.01).fit(X, y), X, y, 0.01, 1) < 1e-8
+
+
+def test_a_lasso_of_correlated_columns_from_a_rough_gram(book):
+    """Given the signs s, the coefficients that are used solve Z'Z w = Z'y - n alpha s."""
+    X = book.columns(1700, 400) + 8 * book.columns(1700, 1)
+    y = book.target(X[:, :30])
+    coef = Lasso(1e-4).fit(X, y).coef_
+    Z, coef = (X - X.mean(axis=0))[:, coef != 0], coef[coef != 0]
+    slope = (Z @ coef - y + y.mean()) @ Z + 0.17 * np.sign(coef)
+    assert np.abs(np.linalg.solve(Z.T @ Z, slope)).max() < 1e-11 * np.abs(coef).max()
+
+
+def test_a_rough_gram_finds_a_copy_of_a_periodic_column(book):
+    """The period is that of the rows which are glimpsed, so their median is far from the mean."""
+    X = book.columns(1700, 400)
+    y = book.target(X)
+    for rare, usual in [(1000.1, 1), (0.7, 0.9), (1.1, 2.1), (0.7, 0.3), (0.7, 3.3), (1.1, 0.9)]:
+        X[:, -3] = np.where(np.arange(1700) % 114, usual, rare)
+        X[:, -1] = 1.8 * X[:, -3] + 32
+        with pytest.warns(CollinearityWarning):
+            assert LinearRegression().fit(X, y).aliased_.tolist() == [399]
+
+
+def test_a_lasso_leaves_a_column_that_is_barely_dearer_than_those_it_repeats():
+    """The third column is the sum of the others, and its penalty a little above their sum."""
+    Z = np.array([[1.0, 0.0, 1.0], [0.0, 1.0, 1.0]])
+    H, theta, l1 = Z.T @ Z, np.ones(3), np.array([1, 1, 2.0002])
+    assert descend_on_gram(H, H @ theta - [3, 3] @ Z, theta, l1, np.full(3, -np.inf), True)
+    assert_allclose(theta, [2, 2, 0])
+
+
+def test_a_step_that_would_cost_the_scores_their_digits_is_cut():
+    """One row is alone in its level and 40 on the wrong side, so Newton's step is exp(40) long."""
+    source = MemorySource(Block(Dense(np.array([[0.0], [0.0], [1.0]])), np.array([0, 1, 1])))
+    objective = RowObjective(BinaryLoss(), Scaling(np.zeros(1), np.ones(2)), None, 1.0, source, 3)
+    point = objective.evaluate(np.array([[0.0, -40.0]]))
+    following = backtrack(objective, point, np.array([[0.0, np.exp(40)]]))
+    assert following.loss == pytest.approx(2 / 3 * np.log(2))
+    assert following.theta.max() < 1e4
 
 
 def test_sweeps_on_a_root_reach_the_minimum_of_its_gram(book):

@@ -33,8 +33,12 @@ WIDEST_SPARSE_GRAM = 300
 WIDEST_PASSING_GRAM, UNSETTLED = 250, 0.03
 # Far from the optimum no Hessian gains much, so a frugal run does not judge it by this many steps.
 FIRST_STEPS = 3
-# The most that a step of least squares leaves of its error, in double and in single precision.
-LEFT_BY_GRAM, LEFT_BY_ROUGH_GRAM = 1e-6, 1e-2
+# The most that a step of least squares leaves of its error, on a Gram of double precision.
+LEFT_BY_GRAM = 1e-6
+# What a rough Gram leaves counts this many times, so that the default tolerance gives 11 digits.
+ROUGH_MARGIN = 1e4
+# Steps that shrink less than this are rounding, which another pass would not mend.
+ROUNDING_RATE = 0.1
 
 
 def _excess(objective: Objective, point: Point) -> Array:
@@ -170,8 +174,13 @@ def _after_its_step(
     outside = ~working_set(objective, point)[0]
     if _excess(objective, point)[outside].max(initial=-np.inf) > -((2 * outlook.gap) ** 0.5):
         return outlook
-    if isinstance(objective.loss, SquaredLoss):
-        left = LEFT_BY_GRAM if objective.stand_in is None else LEFT_BY_ROUGH_GRAM
+    if not isinstance(objective.loss, SquaredLoss):
+        return outlook.times(share_left(outlook.gap, previous_gap))
+    if objective.stand_in is None:
+        return outlook.times(LEFT_BY_GRAM)
+    # A rough Gram shrinks each step by the same factor. The first is measured against the slopes.
+    if previous_gap < np.inf:
+        rate = np.sqrt(np.divide(outlook.gap, previous_gap))
     else:
-        left = share_left(outlook.gap, previous_gap)
-    return outlook.times(left)
+        rate = np.abs(outlook.error).max() / np.abs(point.theta[:, 1:]).max()
+    return outlook.times(rate * ROUGH_MARGIN) if 0 <= rate < ROUNDING_RATE else outlook

@@ -7,6 +7,8 @@ from fitline.linalg.arrays import Array, submatrix
 
 # A coefficient whose column is this nearly explained by the others stays where sweeps put it.
 DEPENDENT_PIVOT = 1e-13
+# Its slope is taken for rounding if it is below this share of its penalty.
+LEVEL = 1e-8
 MOST_ROUNDS = 100
 # Up to this size a solve costs less than an interpreted sweep, so guessing the signs comes first.
 WIDEST_GUESS, MOST_GUESSES = 300, 8
@@ -95,15 +97,9 @@ def _solve_active(H: Array, gradient: Array, theta: Array, l1: Array, lowest: Ar
         slope, step = gradient[active] + l1[active] * np.sign(now), np.zeros(len(active))
         R, kept = cholesky.skipping_cholesky(inner, DEPENDENT_PIVOT * inner.diagonal())
         step[kept] = -cholesky.solve(R, slope[kept])
-        left_out = active[~kept]
-        if (
-            left_out.size
-            and l1.any()
-            and (
-                np.abs(slope + inner @ step)[~kept]
-                > 1e-3 * l1[left_out] + 1e-13 * np.abs(now).max()
-            ).any()
-        ):
+        left_over = np.abs(slope[~kept] + inner[~kept] @ step)
+        noise = LEVEL * l1[active[~kept]] + 1e-13 * np.abs(now).max(initial=0.0)
+        if (left_over > noise).any() and l1.any():
             # The loss is flat in some direction, as when a softmax's column moves in all classes
             # alike, but the penalty falls. Run along it until a coefficient reaches zero.
             damped = inner + np.diag(DEPENDENT_PIVOT * inner.diagonal())

@@ -10,6 +10,9 @@ from fitline.solvers.driver import descent
 SUFFICIENT = 1e-4
 # Losses this close, relative to their scale, may differ by rounding alone.
 NOISE = 1e-12
+# A step may promise this many times the whole loss. Newton's step for a separated row far on the
+# wrong side promises much more, lowers the loss too, and would cost the scores all their digits.
+BOLDEST = 10.0
 MOST_TRIES = 40
 
 
@@ -20,8 +23,8 @@ def backtrack(
     slope = descent(objective, point, step)
     if not slope < 0:
         return None
-    noise = NOISE * (abs(point.loss) + objective.size**2)
-    share = 1.0
+    scale = abs(point.loss) + objective.size**2
+    noise, share = NOISE * scale, min(1.0, BOLDEST * scale / -slope)
     for _ in range(MOST_TRIES):
         trial = objective.evaluate(point.theta + share * step, hessian)
         change = trial.loss - point.loss

@@ -21,6 +21,8 @@ from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source
 
 # A shift this many variances from the mean has cost three digits, so the pass is made again.
 POOR_SHIFT = 1e3
+# Single precision has no digit to spare: its rounding would hide a dependent column.
+POOR_ROUGH_SHIFT = 4.0
 # A column within this many ranges of zero loses little by being rounded before it is shifted.
 NEAR = 10
 FEW_ROWS = 15
@@ -148,7 +150,8 @@ def _unchecked(source: Source, targets: bool, full: bool, rough: bool) -> Moment
     if rough and (np.abs(shift) <= NEAR * np.ptp(_few_rows(source, targets), axis=0)).all():
         shift = shift.astype(np.float32)  # which lets the rows be rounded before they are shifted
     found = _moments_about(source, shift, full, rough)
-    if np.count_nonzero((found.mean - shift) ** 2 > POOR_SHIFT * found.variance):
+    poor = POOR_ROUGH_SHIFT if rough else POOR_SHIFT
+    if np.count_nonzero((found.mean - shift) ** 2 > poor * found.variance):
         return _moments_about(source, found.mean, full, rough)
     return found
 
