@@ -113,6 +113,24 @@ def test_a_step_that_would_cost_the_scores_their_digits_is_cut():
     assert following.theta.max() < 1e4
 
 
+def test_an_l1_logistic_fit_leaves_a_pilot_that_misses_outliers(book):
+    for _ in range(25):
+        X = book.columns(12_000, 6)
+        y = 1 * (4 * X[:, 0] + book.rng.logistic(size=len(X)) > 0)
+        X[1:3, 4:] += 1e5 * np.eye(2)
+        X /= X.std(axis=0)
+        model = LogisticRegression(C=0.1, l1_ratio=1, max_iter=50).fit(X, y)
+        assert book.violation(model, X, y, 10 / len(y), 1) < 1e-3
+
+
+@pytest.mark.parametrize("unit", [1e-21, 1e-22, 5e-23])
+def test_squares_that_single_precision_cannot_hold(book, unit):
+    X = book.columns(1700, 400) + 3 * book.columns(1700, 1)
+    y = book.target(X)
+    coef = LinearRegression().fit(unit * X, y).coef_
+    assert_allclose(unit * coef, book.least_squares(X, y)[0, 1:], rtol=0, atol=1e-12)
+
+
 def test_sweeps_on_a_root_reach_the_minimum_of_its_gram(book):
     Z, ridge, gradient = book.columns(12, 30) / 5, np.full(12, 0.1), book.rng.normal(size=12)
     theta, l1 = np.zeros(12), np.full(12, 0.5)

@@ -141,7 +141,7 @@ def proximal_newton(
     an old Hessian, in a `frugal` run; if that fails, a new one of the guide is tried first.
     """
     hessians, previous, fresh = Hessians(objective.guide, first_hessian), np.inf, True
-    constant = isinstance(objective.loss, SquaredLoss)
+    constant, last_slow = isinstance(objective.loss, SquaredLoss), np.inf
     for count in itertools.count(1):
         outlook = proximal_step(objective, hessians, point, exact=True)
         assert outlook.step is not None
@@ -153,9 +153,11 @@ def proximal_newton(
             return
         slow = previous / 8 < outlook.gap < np.inf and not (frugal and count <= FIRST_STEPS)
         unsettled = outlook.gap == np.inf and count % 4 == 0  # no gap tells how old the Hessian is
+        # A poor guide may also seem to gain on every other step, and lose it all on the next.
+        misled = slow and (fresh or outlook.gap > last_slow / 8)
         if slow or unsettled or not frugal:
-            hessians = Hessians(objective if slow and fresh else hessians.objective)
-        fresh = slow or not frugal
+            hessians = Hessians(objective if misled else hessians.objective)
+        fresh, last_slow = slow or not frugal, outlook.gap if slow else last_slow
         following = backtrack(objective, point, outlook.step)
         if following is None:
             return

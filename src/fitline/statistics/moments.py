@@ -23,6 +23,8 @@ from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source
 POOR_SHIFT = 1e3
 # Single precision has no digit to spare: its rounding would hide a dependent column.
 POOR_ROUGH_SHIFT = 4.0
+# The squares of smaller deviations come near to underflow in single precision.
+SMALLEST_ROUGH = 1e-17
 # A column within this many ranges of zero loses little by being rounded before it is shifted.
 NEAR = 10
 FEW_ROWS = 15
@@ -178,7 +180,7 @@ def moments(source: Source, targets: bool, full: bool = True, rough: bool = Fals
         raise InputError("Every weight is zero, so there is nothing to fit.")
     found = parts[0]
     finite = found.variance.sum() < np.inf
-    if finite and (found.variance > SMALLEST**2).all():
+    if finite and (found.variance > (SMALLEST_ROUGH if rough else SMALLEST) ** 2).all():
         return found
     if rough:
         return moments(source, targets, full)
