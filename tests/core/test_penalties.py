@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
 from sklearn import linear_model as reference
+from sklearn import metrics
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import fitline
 from fitline import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
@@ -105,3 +107,53 @@ def test_a_sweep_is_soft_thresholding_one_coefficient_at_a_time(book):
         sweep(H, start.copy(), found[-1], l1, np.full(6, -np.inf), 1, 0.0)
     assert_allclose(found[0], expected)
     assert_array_equal(*found)
+
+
+@storages
+@pytest.mark.parametrize("shape", [(40, 6), (20, 50)])
+@pytest.mark.parametrize("scoring", ["r2", "neg_mean_absolute_error"])
+def test_leave_one_out_scores_the_predictions_of_refits(book, scoring, shape, storage):
+    X, weights = book.columns(*shape) + 1, book.rng.uniform(0.5, 2, shape[0])
+    y, alphas, weights[3] = book.target(X[:, :3]), [0.1, 3, 100], 0
+    scores = []
+    for alpha in alphas:
+        ridge, params = reference.Ridge(alpha), {"sample_weight": weights}
+        left_out = cross_val_predict(ridge, X, y, cv=LeaveOneOut(), params=params)
+        error = metrics.mean_absolute_error(y, left_out, **params)
+        scores.append(metrics.r2_score(y, left_out, **params) if scoring == "r2" else -error)
+    model = fitline.RidgeCV(alphas, scoring=scoring).fit(storage(X), y, weights)
+    assert model.alpha_ == alphas[np.argmax(scores)]
+    assert model.best_score_ == pytest.approx(max(scores))
+
+
+@storages
+@pytest.mark.parametrize("n", [300, 30_000])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"positive": True},
+        {"C": 1, "penalty_factor": [1, 1, 0]},
+        {"C": 1, "l1_ratio": 1, "penalty_factor": [0, 1, 0]},
+    ],
+    ids=str,
+)
+def test_a_column_that_nothing_holds_can_separate(book, settings, n, storage):
+    X = book.columns(n, 2)
+    y = 1 * (X.sum(axis=1) + book.rng.logistic(size=n) > 0)
+    level = y * (y.cumsum() <= 4)
+    with pytest.warns(fitline.SeparationWarning, match="the columns 2 rule"):
+        model = LogisticRegression(**settings).fit(storage(np.c_[X, level]), y)
+    assert model.separated_.tolist() == [2]
+    others = (
+        settings | {"penalty_factor": settings["penalty_factor"][:2]} if "C" in settings else {}
+    )
+    limit = LogisticRegression(**others).fit(X[level == 0], y[level == 0])
+    assert_allclose(model.coef_[0, :2], limit.coef_[0], rtol=0.01)
+
+
+def test_a_bound_stops_a_separating_column_at_zero(book):
+    X = book.columns(300, 1)
+    y = 1 * (X[:, 0] + book.rng.logistic(size=300) > 0)
+    model = LogisticRegression(positive=True).fit(np.c_[X, -y * (y.cumsum() <= 4)], y)
+    assert model.separated_.size == 0
+    assert_allclose(book.w(model), np.c_[book.newton(X, y).w, 0], rtol=1e-6)

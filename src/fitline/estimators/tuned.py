@@ -2,10 +2,12 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 
@@ -15,7 +17,7 @@ from fitline.estimators.linear import Regressor
 from fitline.estimators.logistic import Classifier
 from fitline.estimators.training import Training
 from fitline.fitting.fitted import Fingerprint, Fitted, Tuning
-from fitline.fitting.leave_one_out import fit_by_leave_one_out
+from fitline.fitting.leave_one_out import Scoring, fit_by_leave_one_out
 from fitline.fitting.tuning import Judge, Validation, check_grid, listed_folds
 from fitline.linalg.arrays import Array, to_host
 from fitline.solvers.history import History
@@ -46,11 +48,7 @@ class Tuned(Estimator):
 
     def _judge(self, training: Training, validation: Validation, scoring: Any) -> Judge:
         """Return minus a scorer's value, for coefficients and a fold."""
-        try:
-            scorer = get_scorer(scoring)
-        except ValueError as error:
-            raise InputError(f"scoring: {error}") from None
-        model, classes = copy.copy(self), training.classes
+        scorer, model, classes = _scorer(scoring), copy.copy(self), training.classes
         held_out: dict[int, Block] = {}
 
         def judge(w: Array, fold: int) -> float:
@@ -73,8 +71,38 @@ class Tuned(Estimator):
     ) -> Tuning:
         if scoring is None:
             return validation.run(grid, ratio)
-        measure = f"minus {scoring if isinstance(scoring, str) else 'the score'}"
-        return validation.run(grid, ratio, self._judge(training, validation, scoring), measure)
+        judge = self._judge(training, validation, scoring)
+        return validation.run(grid, ratio, judge, _measure_name(scoring))
+
+
+def _scorer(scoring: Any) -> Any:
+    try:
+        return get_scorer(scoring)
+    except ValueError as error:
+        raise InputError(f"scoring: {error}") from None
+
+
+def _measure_name(scoring: Any) -> str:
+    return f"minus {scoring if isinstance(scoring, str) else 'the score'}"
+
+
+class _Echo(RegressorMixin, BaseEstimator):
+    """A scorer wants a model. This one takes its predictions in place of X."""
+
+    def predict(self, predictions: Array) -> Array:
+        return predictions
+
+
+def _left_out_scoring(training: Training, scoring: Any) -> Scoring:
+    no_columns = partial(Block.only, columns=np.empty(0, np.intp))
+    scorer, rows = _scorer(scoring), training.source.select(no_columns, 0).gather()
+    y = rows.y[:, 0] if training.flat else rows.y
+    options = {} if rows.weights is None else {"sample_weight": rows.weights}
+
+    def loss(residuals: Array) -> float:
+        return -float(scorer(_Echo(), y - residuals.T.reshape(y.shape), y, **options))
+
+    return Scoring(_measure_name(scoring), loss)
 
 
 def _ratios(given: Any, name: str) -> list[float]:
@@ -114,11 +142,10 @@ class RidgeCV(Tuned, Regressor):
             validation = self._validation(training, alphas)
             tuning = self._run(training, validation, alphas, None, self.scoring or "r2")
             fitted = validation.refit(tuning, None)
-        elif self.scoring in (None, "neg_mean_squared_error"):
-            settings = self._settings(training, alpha=float(alphas[0]))
-            fitted = fit_by_leave_one_out(training.source, settings, alphas)
         else:
-            raise InputError("Leave-one-out scores by squared error. For another scoring, give cv.")
+            settings = self._settings(training, alpha=float(alphas[0]))
+            scoring = None if self.scoring is None else _left_out_scoring(training, self.scoring)
+            fitted = fit_by_leave_one_out(training.source, settings, alphas, scoring)
         assert fitted.tuning is not None
         self.alpha_ = float(alphas[fitted.tuning.best])
         self.best_score_ = -float(np.nanmean(fitted.tuning.losses[fitted.tuning.best]))

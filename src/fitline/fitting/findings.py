@@ -48,6 +48,8 @@ def _separation(fitted: Fitted, columns: str) -> str:
             "coefficients means nothing. Give a finite C, such as C=1."
         )
     way_out = "firth=True or a finite C" if fitted.n_classes == 2 else "A finite C"
+    if fitted.method in ("penalised", "bounded"):
+        way_out = "A penalty on those columns too"
     if fitted.separation.complete:
         return (
             f"The classes are completely separated by the columns {columns}, so the likelihood has "

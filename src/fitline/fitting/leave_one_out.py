@@ -3,8 +3,10 @@
 Leaving row i out turns its residual r into r / (1 - h), where h is its leverage.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -23,9 +25,19 @@ from fitline.statistics.factor import WIDEST
 from fitline.statistics.leverage import row_chunks
 from fitline.statistics.moments import moments
 
+# From left-out residuals of shape (alphas, targets, n) and the weights, to something that adds up.
+Measure = Callable[[Array, Array], Any]
 
-def fit_by_leave_one_out(source: Source, settings: Settings, alphas: Array) -> Fitted:
-    """Return the ridge fit whose alpha has the least leave-one-out mean squared error."""
+
+class Scoring(NamedTuple):
+    name: str
+    loss: Callable[[Array], float]  # of the left-out residuals, of shape (targets, n)
+
+
+def fit_by_leave_one_out(
+    source: Source, settings: Settings, alphas: Array, scoring: Scoring | None = None
+) -> Fitted:
+    """Return the ridge fit whose alpha has the least leave-one-out loss: by default, squared error."""
     n, p = source.n_rows, source.n_columns
     if min(n, p) > WIDEST:
         raise InputError(
@@ -38,14 +50,28 @@ def fit_by_leave_one_out(source: Source, settings: Settings, alphas: Array) -> F
         if problem.n_rows < 2:
             raise InputError("Leave-one-out needs at least two rows, and there is 1 sample.")
         factors = problem.unit_penalty(None).l2[1:]
-        errors, path = (_by_columns if tall else _by_rows)(problem, factors, alphas)
-        losses = errors[:, None] / (n * problem.n_scores)
-        best = int(np.nanargmin(losses))
-        tuning = Tuning("alpha", alphas, losses, "mean squared error", best, path)
+        measure = _squares if scoring is None else _kept
+        found, path = (_by_columns if tall else _by_rows)(problem, factors, alphas, measure)
+        if scoring is None:
+            losses, name = found / (n * problem.n_scores), "mean squared error"
+        else:
+            losses, name = np.array([*map(scoring.loss, np.concatenate(found, 2))]), scoring.name
+        tuning = Tuning("alpha", alphas, losses[:, None], name, int(np.nanargmin(losses)), path)
+        best = tuning.best
         return replace(problem.solve(problem.penalty(float(alphas[best])), None), tuning=tuning)
 
 
-def _by_columns(problem: LinearProblem, factors: Array, alphas: Array) -> tuple[Array, Array]:
+def _squares(residuals: Array, weights: Array) -> Array:
+    return to_host((residuals**2).sum(axis=1) @ weights)
+
+
+def _kept(residuals: Array, weights: Array) -> list[Array]:
+    return [to_host(residuals)]
+
+
+def _by_columns(
+    problem: LinearProblem, factors: Array, alphas: Array, measure: Measure
+) -> tuple[Any, Array]:
     """Find axes on which the Gram and the penalty are both diagonal: one pass serves every alpha."""
     found, p = problem.moments, problem.source.n_columns
     least = alphas.min()
@@ -55,31 +81,40 @@ def _by_columns(problem: LinearProblem, factors: Array, alphas: Array) -> tuple[
     inverse = 1 / (1 + (alphas - least)[:, None] * shares)
     along_axes = inverse[:, None, :] * (found.spread[p:, :p] * found.weight @ axes.T)
     own = problem.settings.fit_intercept / found.weight
-    task = partial(_error_sums, axes, found.mean, inverse, along_axes, own)
+    task = partial(_measured, axes, found.mean, inverse, along_axes, own, measure)
     return problem.source.fold(task), along_axes @ axes
 
 
-def _error_sums(
-    axes: Array, mean: Array, inverse: Array, along_axes: Array, own: float, block: Block
-) -> Array:
+def _measured(
+    axes: Array,
+    mean: Array,
+    inverse: Array,
+    along_axes: Array,
+    own: float,
+    measure: Measure,
+    block: Block,
+) -> Any:
     xp, p = namespace(block.y), len(axes)
-    sums, bordered = np.zeros(len(inverse)), np.column_stack([np.zeros(p), axes])
+    bordered = np.column_stack([np.zeros(p), axes])
+    sums = measure(np.zeros((*along_axes.shape[:2], 0)), np.zeros(0))
     for rows in row_chunks(block.n_rows, max(p, along_axes.size // max(p, 1))):
         part = block.take(rows)
         z, weights = part.X.affine(bordered, mean[:p]), part.row_weights()
         residuals = part.targets() - xp.asarray(mean[p:, None]) - xp.asarray(along_axes) @ z
         leverage = weights * (own + xp.asarray(inverse) @ (z * z))
-        sums += to_host(((residuals**2).sum(axis=1) / (1 - leverage) ** 2) @ weights)
+        sums += measure(residuals / (1 - leverage)[:, None], weights)
     return sums
 
 
-def _by_rows(problem: LinearProblem, factors: Array, alphas: Array) -> tuple[Array, Array]:
+def _by_rows(
+    problem: LinearProblem, factors: Array, alphas: Array, measure: Measure
+) -> tuple[Any, Array]:
     """With more columns than rows, 1 - h is tiny, so work with (XX' + alpha)⁻¹, which gives it whole."""
     if not factors.all():
         raise InputError(f"Past {WIDEST:,} columns, a penalty_factor of 0 needs folds. Give cv=5.")
     block, found, p = problem.source.gather(), problem.moments, problem.source.n_columns
-    if block.weights is not None:
-        block = block.take(block.weights > 0)
+    weights = block.row_weights()
+    block = block if weights.all() else block.take(weights > 0)
     root = np.sqrt(block.row_weights())
     X = block.X.centred(found.mean[:p])[0]
     scaled = X.data if (factors == 1).all() else X.data * factors**-0.5
@@ -90,9 +125,10 @@ def _by_rows(problem: LinearProblem, factors: Array, alphas: Array) -> tuple[Arr
     values, vectors = _spectrum(kernel * root * root[:, None], root, problem.settings.fit_intercept)
     inverse = 1 / (values.clip(0) + alphas[:, None])
     dual = (inverse[:, None, :] * (block.targets() * root @ vectors)) @ vectors.T
-    errors = ((dual / (inverse @ (vectors**2).T)[:, None, :]) ** 2).sum(axis=(1, 2))
+    residuals = np.zeros((*dual.shape[:2], len(weights)))
+    residuals[:, :, weights > 0] = dual / (inverse @ (vectors**2).T * root)[:, None, :]
     path = X.sums(dual.reshape(-1, len(root)) * root) / factors
-    return errors, path.reshape(len(alphas), -1, p)
+    return measure(residuals, weights), path.reshape(len(alphas), -1, p)
 
 
 def _spectrum(kernel: Array, root: Array, intercept: bool) -> tuple[Array, Array]:

@@ -65,6 +65,7 @@ class LogisticProblem(Problem):
         self.source, self.settings = weigh_classes(source, self.multipliers), settings
         loss, totals = cross_entropy(n_classes), class_totals(self.source, n_classes)
         self.n_rows, self.weight, self.n_scores = totals.n_rows, totals.weight, loss.n_scores
+        self.separations: dict[bytes, Separation | None] = {}  # by the mask of the columns tried
         p = source.n_columns
         self.second_order = settings.solver in ("auto", "newton")
         self.checkable = (n_classes - 1) * (1 + p) <= WIDEST
@@ -97,7 +98,7 @@ class LogisticProblem(Problem):
 
     def solve(self, penalty: Penalty | None, start: Array | None) -> Fitted:
         if penalty is not None:
-            return self._fit(self.rows, penalty, start, method=method_of(penalty))
+            return self._fit_penalised(penalty, start)
         if not self.checkable:
             return self._fit_unchecked(start)
         factor = self._factor()
@@ -112,6 +113,35 @@ class LogisticProblem(Problem):
 
     def record(self, *arguments: Any, **findings: Any) -> Fitted:
         return super().record(*arguments, class_weights=self.multipliers, **findings)
+
+    def _fit_penalised(self, penalty: Penalty, start: Array | None) -> Fitted:
+        """The columns that neither the penalty nor a bound holds may still separate the classes."""
+        method, rows = method_of(penalty), self.rows
+        fitted = self._fit(rows, penalty, start, method=method)
+        free = (penalty.l1 + penalty.l2)[1:] == 0
+        if penalty.positive:
+            free &= fitted.coef.any(axis=0)
+        if not free.any() or (found := self._separation_by(free)) is None:
+            return fitted
+        if self.settings.learning_rate is not None:
+            return replace(fitted, separation=found)
+        hold = holding_penalty(found, self.column_moments().about(rows.intercept))
+        held = penalty._replace(l2=penalty.l2 + hold.l2)
+        return self._fit(rows, held, start, method=method, separation=found)
+
+    def _separation_by(self, free: Array) -> Separation | None:
+        """Return what a plain fit to these columns alone finds."""
+        if (key := free.tobytes()) not in self.separations:
+            columns, intercept = np.flatnonzero(free), self.settings.fit_intercept
+            source = self.source.map(partial(Block.only, columns=columns), len(columns))
+            n_classes = len(self.rows.totals.class_weights)
+            plain = LogisticProblem(source, Settings("logistic", intercept), n_classes)
+            if found := plain.solve(None, None).separation:
+                infinite = np.zeros((len(found.infinite), 1 + len(free)), bool)
+                infinite[:, np.r_[True, free]] = found.infinite
+                found = Separation(found.complete, infinite)
+            self.separations[key] = found
+        return self.separations[key]
 
     def _factor(self) -> Factor:
         """Return the factor of the columns. A pilot of full rank proves that none is dependent."""

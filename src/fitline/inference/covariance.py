@@ -105,10 +105,6 @@ def _invert(fitted: Fitted, source: Source, basis: Basis, free: Array) -> tuple[
     return Covariance(basis, root, step), cholesky.condition(R)
 
 
-def _only_columns(columns: Array, block: Block) -> Block:
-    return block._replace(X=block.X.columns(columns))
-
-
 def _of_least_squares(known: Columns, p: int) -> Covariance:
     """About the mean, the intercept is uncorrelated with the slopes."""
     root = np.zeros((1 + len(known.factor.kept), 1 + p))
@@ -131,7 +127,7 @@ def inverse_information(fitted: Fitted, source: Source, known: Columns | None = 
     if condition <= worst:
         return covariance
     columns = np.flatnonzero(free[1:])
-    kept = source.map(partial(_only_columns, columns), len(columns))
+    kept = source.map(partial(Block.only, columns=columns), len(columns))
     found = moments(kept, False).about(intercept)
     whitener = factorize(kept, found, intercept).whitener(len(columns))
     T, shift = np.zeros((len(whitener), p)), np.zeros(p)

@@ -119,16 +119,13 @@ def _linear(n: float, rank: Any, intercept: bool, sse: Any, ssr: Any, sst: Any) 
     }
 
 
-def _no_columns(block: Block) -> Block:
-    return block._replace(X=block.X.columns(np.empty(0, np.intp)))
-
-
 def _null_log_likelihood(fitted: Fitted, source: Source) -> float:
     """Return that of the model with only the intercept and the offset, whichever it has."""
     K = fitted.n_classes
     if source.glimpse(1).offset is not None:
         settings = Settings("logistic", fitted.fit_intercept)
-        null = fit_source(source.select(_no_columns, 0), settings, K).fingerprint
+        no_columns = source.select(partial(Block.only, columns=np.empty(0, np.intp)), 0)
+        null = fit_source(no_columns, settings, K).fingerprint
         return -null.loss * null.weight
     totals = class_totals(source, K)
     shares = totals.class_weights / totals.weight if fitted.fit_intercept else 1 / K

@@ -66,6 +66,10 @@ def condition(R: Array) -> float:
     """
     if not R.size:
         return 1.0
+    if len(R) <= 32:  # the inverse itself costs less than an estimate
+        root, singular = lapack.dtrtri(R)
+        norm = float(lapack.dlange("1", root.dot(root.T)))
+        return norm if norm > 0 and not singular else np.inf
     reciprocal = lapack.dpocon(R, 1.0)[0]
     if not reciprocal > 0:
         return np.inf

@@ -4,8 +4,6 @@ Each iteration takes the quadratic model of the loss on a working set of coeffic
 move, and minimises it, with the penalty, one coefficient at a time: a proximal Newton step.
 """
 
-import itertools
-
 import numpy as np
 
 from fitline.linalg.arrays import Array, largest, submatrix
@@ -13,7 +11,7 @@ from fitline.losses import SquaredLoss
 from fitline.objectives.objective import Objective, Point
 from fitline.objectives.rows import RowObjective
 from fitline.solvers.driver import UNKNOWN, Outlook, Steps, descent, share_left
-from fitline.solvers.hessians import Hessians
+from fitline.solvers.hessians import Hessians, Upkeep
 from fitline.solvers.lasso import WIDEST_GUESS, descend_on_gram
 from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import is_flat
@@ -31,8 +29,6 @@ SETTLED = 1e-14
 WIDEST_SPARSE_GRAM = 300
 # Dense ones are too, past this many, while this share of them is about to leave zero.
 WIDEST_PASSING_GRAM, UNSETTLED = 250, 0.03
-# Far from the optimum no Hessian gains much, so a frugal run does not judge it by this many steps.
-FIRST_STEPS = 3
 # The most that a step of least squares leaves of its error, on a Gram of double precision.
 LEFT_BY_GRAM = 1e-6
 # What a rough Gram leaves counts this many times, so that the default tolerance gives 11 digits.
@@ -137,32 +133,23 @@ def proximal_newton(
 ) -> Steps:
     """Yield iterates whose quadratic models are solved exactly, once their zeros are known.
 
-    The guide's curvature serves for as long as it gains about a digit every two steps. So does
-    an old Hessian, in a `frugal` run; if that fails, a new one of the guide is tried first.
+    A `frugal` run keeps a Hessian for as long as it serves, and takes its last step unseen.
     """
-    hessians, previous, fresh = Hessians(objective.guide, first_hessian), np.inf, True
-    constant, last_slow = isinstance(objective.loss, SquaredLoss), np.inf
-    for count in itertools.count(1):
-        outlook = proximal_step(objective, hessians, point, exact=True)
+    upkeep, previous = Upkeep(objective, frugal, first_hessian), np.inf
+    while True:
+        outlook = proximal_step(objective, upkeep.hessians, point, exact=True)
         assert outlook.step is not None
-        if frugal and isinstance(objective, RowObjective) and hessians.kept is not None:
+        if frugal and isinstance(objective, RowObjective) and upkeep.hessians.kept is not None:
             yield point, _after_its_step(objective, point, outlook, previous)
         else:
             yield point, outlook
-        if fresh and hessians.objective is objective and is_flat(objective, outlook.gap, previous):
+        if upkeep.exact and is_flat(objective, outlook.gap, previous):
             return
-        slow = previous / 8 < outlook.gap < np.inf and not (frugal and count <= FIRST_STEPS)
-        unsettled = outlook.gap == np.inf and count % 4 == 0  # no gap tells how old the Hessian is
-        # A poor guide may also seem to gain on every other step, and lose it all on the next.
-        misled = slow and (fresh or outlook.gap > last_slow / 8)
-        if slow or unsettled or not frugal:
-            hessians = Hessians(objective if misled else hessians.objective)
-        fresh, last_slow = slow or not frugal, outlook.gap if slow else last_slow
+        upkeep.review(outlook.gap, previous)
         following = backtrack(objective, point, outlook.step)
         if following is None:
             return
-        if not constant:
-            hessians.learn(point, following)
+        upkeep.hessians.learn(point, following)
         point, previous = following, outlook.gap
 
 

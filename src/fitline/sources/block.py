@@ -40,6 +40,10 @@ class Block(NamedTuple):
         assert y is not None
         return Block(self.X.rows(index), y, weights, counts, offset, groups, start)
 
+    def only(self, columns: Array) -> Block:
+        """Return these rows with the chosen columns of X."""
+        return self._replace(X=self.X.columns(columns))
+
     def row_weights(self) -> Array:
         """Return the weights, or ones where there are none."""
         return namespace(self.y).ones(self.n_rows) if self.weights is None else self.weights
