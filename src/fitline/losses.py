@@ -49,6 +49,10 @@ class SquaredLoss(Loss):
         error = eta - y.T
         return (error * error).sum(axis=0) / 2, error
 
+    def total(self, eta: Array, y: Array, weights: Array | None) -> tuple[Any, Array]:
+        error = eta - y.T
+        return namespace(eta).vdot(error, error if weights is None else error * weights) / 2, error
+
     def curvature(self, eta: Array) -> Array:
         return namespace(eta).ones((1, eta.shape[1]))
 

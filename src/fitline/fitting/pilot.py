@@ -112,8 +112,10 @@ class Rows(NamedTuple):
             kind = SmallBinaryObjective if small else RowObjective
         objective = kind(self.loss, scaling, penalty, 1.0, self.source, self.totals.weight)
         if self.pilot is not None:
-            weight = self.moments.weight
-            objective.stand_in = RowObjective(self.loss, scaling, penalty, 1.0, self.pilot, weight)
+            guide = RowObjective(self.loss, scaling, penalty, 1.0, self.pilot, self.moments.weight)
+            # A penalised fit proves nothing by this Hessian, and the factor shows that it is tame.
+            guide.rough = penalty is not None and not penalty.smooth and self.factor is not None
+            objective.stand_in = guide
         return objective
 
     def null_theta(self) -> Array:

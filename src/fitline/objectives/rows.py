@@ -92,13 +92,11 @@ def _curved_at(model: Model, block: Block, X: Matrix, rest: Array) -> Array:
     return model.scores(block, X, rest)
 
 
-def _hessian_sums(model: Model, columns: Array | None, block: Block) -> Array:
-    eta = _curved_at(model, block, *model.view(block))
-    if columns is None:
-        return information(model.loss, block.X, eta, block.weights, model.center)
-    return information(
-        model.loss, block.X.columns(columns), eta, block.weights, model.center[columns]
-    )
+def _hessian_sums(model: Model, columns: Array | None, rough: bool, block: Block) -> Array:
+    X, center, eta = block.X, model.center, _curved_at(model, block, *model.view(block))
+    if columns is not None and len(columns) < len(center):
+        X, center = X.columns(columns), center[columns]
+    return information(model.loss, X, eta, block.weights, center, rough)
 
 
 def _product_sums(model: Model, direction: Array, block: Block) -> Array:
@@ -128,6 +126,8 @@ def _chosen_columns(model: Model, columns: Array, block: Block) -> list[Block]:
 
 
 class RowObjective(Objective):
+    rough = False  # whether `hessian` may have single precision
+
     def __init__(
         self,
         loss: Loss,
@@ -185,9 +185,8 @@ class RowObjective(Objective):
         return float(loss) / self.weight, gradient * self.to_mean, H
 
     def loss_hessian(self, theta: Array, columns: Array | None) -> Array:
-        task = partial(
-            _hessian_sums, self.model(theta), None if columns is None else columns[1:] - 1
-        )
+        of_X = None if columns is None else columns[1:] - 1
+        task = partial(_hessian_sums, self.model(theta), of_X, self.rough)
         side = self.shape[1] if columns is None else len(columns)
         cells = self.hessian_cells(side) * self.shape[1] // side
         return self.scaled_hessian(self.source.fold(task, cells=cells), columns)

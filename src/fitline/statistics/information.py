@@ -14,17 +14,19 @@ from fitline.statistics.leverage import row_chunks
 WIDEST_OUTER = 80
 
 
-def information(loss: Loss, X: Matrix, eta: Array, weights: Array | None, shift: Array) -> Array:
+def information(
+    loss: Loss, X: Matrix, eta: Array, weights: Array | None, shift: Array, rough: bool = False
+) -> Array:
     """Return the sum of curvature ⊗ z z' over the rows, for z = [1, x - shift].
 
-    Scores that are not coupled share one matrix, of side 1 + p.
+    Scores that are not coupled share one matrix, of side 1 + p. `rough` is as in `Matrix.gram`.
     """
     if isinstance(loss, SquaredLoss):
         return X.gram(weights, shift)
     if loss.coupled:
         return softmax_information(X, softmax(eta, axis=0), weights, shift)
     curvature = loss.curvature(eta)[0]
-    return X.gram(curvature if weights is None else curvature * weights, shift)
+    return X.gram(curvature if weights is None else curvature * weights, shift, rough=rough)
 
 
 def softmax_information(X: Matrix, p: Array, weights: Array | None, shift: Array) -> Array:
