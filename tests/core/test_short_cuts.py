@@ -143,7 +143,15 @@ def test_sweeps_on_a_root_reach_the_minimum_of_its_gram(book):
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("more", [{}, {"l1_ratio": 1, "positive": True}, {"fit_intercept": False}])
+@pytest.mark.parametrize(
+    "more",
+    [
+        {},
+        {"fit_intercept": False},
+        # Before 1.9, scikit-learn's own grid takes no account of `positive`.
+        {"l1_ratio": 1, "positive": True, "alphas": np.geomspace(0.5, 0.01, 20)},
+    ],
+)
 def test_a_screened_path_is_that_of_scikit_learn(book, more, storage):
     X, weights = book.columns(45, 1300) + book.columns(45, 1), book.rng.uniform(0.5, 2, 45)
     X[:, 9] = 0.0
