@@ -14,7 +14,8 @@ from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.linalg.matrix import Matrix
 from fitline.sources.block import Block
 from fitline.sources.checks import column_name, first_fault, refuse_value
-from fitline.sources.memory import THREADED_CELLS, MemorySource
+from fitline.sources.memory import MemorySource
+from fitline.sources.threads import THREADED_CELLS
 
 Finish = Callable[[Array], Array]  # from scores of shape (K, n) to one entry or row per data row
 ColumnCheck = Callable[[Sequence[str] | None, int], None]

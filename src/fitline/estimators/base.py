@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,7 +16,7 @@ from fitline.errors import InputError
 from fitline.estimators import inputs
 from fitline.estimators.applying import Finish, finished_scores, name_mismatch
 from fitline.estimators.training import Task, Training, read_training
-from fitline.fitting.findings import warn_about
+from fitline.fitting.findings import warn, warn_about
 from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.online import Online
@@ -150,7 +149,7 @@ class Estimator(BaseEstimator):
             text = (
                 f"X {has} feature names, but {type(self).__name__} was fitted {had} feature names"
             )
-            warnings.warn(text, UserWarning, stacklevel=5)
+            warn(text, UserWarning)
         if n_columns != self.n_features_in_:
             raise InputError(
                 f"X has {n_columns} features, but {type(self).__name__} is expecting "

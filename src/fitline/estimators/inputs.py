@@ -1,7 +1,6 @@
 """Check what an estimator is given, once, and wrap it without copying."""
 
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_array
 
 from fitline.errors import InputError
+from fitline.fitting.findings import warn
 from fitline.linalg.arrays import Array, namespace, on_gpu, to_host
 from fitline.linalg.matrix import Dense, Matrix, as_matrix
 from fitline.metrics.labels import encode, in_order, positions
@@ -139,7 +139,7 @@ def read_targets(y: Any, n_rows: int, several: bool) -> Array:
 def _flat(y: Array) -> Array:
     if y.ndim == 2 and y.shape[1] == 1:
         text = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
-        warnings.warn(text, DataConversionWarning, stacklevel=5)
+        warn(text, DataConversionWarning)
         return y[:, 0]
     if y.ndim != 1:
         raise InputError(f"y should be a 1d array, with one value per row, not of shape {y.shape}.")

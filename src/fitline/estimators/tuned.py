@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -94,8 +93,7 @@ class _Echo(RegressorMixin, BaseEstimator):
 
 
 def _left_out_scoring(training: Training, scoring: Any) -> Scoring:
-    no_columns = partial(Block.only, columns=np.empty(0, np.intp))
-    scorer, rows = _scorer(scoring), training.source.select(no_columns, 0).gather()
+    scorer, rows = _scorer(scoring), training.source.without_columns().gather()
     y = rows.y[:, 0] if training.flat else rows.y
     options = {} if rows.weights is None else {"sample_weight": rows.weights}
 

@@ -56,8 +56,8 @@ def fit_by_leave_one_out(
             losses, name = found / (n * problem.n_scores), "mean squared error"
         else:
             losses, name = np.array([*map(scoring.loss, np.concatenate(found, 2))]), scoring.name
-        tuning = Tuning("alpha", alphas, losses[:, None], name, int(np.nanargmin(losses)), path)
-        best = tuning.best
+        best = int(np.nanargmin(losses))
+        tuning = Tuning("alpha", alphas, losses[:, None], name, best, path)
         return replace(problem.solve(problem.penalty(float(alphas[best])), None), tuning=tuning)
 
 

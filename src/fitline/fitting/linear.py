@@ -102,7 +102,7 @@ class LinearProblem(Problem):
     def strength_that_zeroes(self, unit: Penalty) -> float:
         """Return the least multiple of a penalty at which every penalised coefficient is zero."""
         objective = self.objective(unit)
-        theta = self._means_only()
+        theta = self.means_only()
         point, l1 = objective.evaluate(theta), objective.penalty.l1
         if len(free := np.flatnonzero((l1 == 0) & (objective.scaling.unit > 0))) > 1:
             free = np.union1d(0, free)
@@ -112,7 +112,7 @@ class LinearProblem(Problem):
         pull = unit.pull(point.gradient)
         return float((pull[:, l1 > 0] / l1[l1 > 0]).max(initial=0.0))
 
-    def _means_only(self) -> Array:
+    def means_only(self) -> Array:
         """Return the fit that has only an intercept. It is the same in raw and scaled units."""
         p = self.source.n_columns
         return np.column_stack([self.moments.mean[p:], np.zeros((self.n_scores, p))])
@@ -123,7 +123,7 @@ class LinearProblem(Problem):
 
     def _iterate(self, objective: Objective, start: Array | None, **findings: object) -> Fitted:
         if start is None and self.settings.solver in ("auto", "cd") and objective.penalised:
-            start = self._means_only()
+            start = self.means_only()
             if self.rough:  # the rough Gram finds the zeros, and the rows only mend the digits
                 start = objective.scaling.to_raw(
                     run_solver(objective.guide, self.settings, start).theta
@@ -169,7 +169,7 @@ class LinearProblem(Problem):
         if solver != "auto":
             return self._iterate(objective, start, method=method, aliased=aliased)
         assert isinstance(objective, RowObjective)
-        theta = self._means_only()
+        theta = self.means_only()
         times = partial(objective.hessian_times, theta)
         curvature = ImplicitCurvature(times, DiagonalCurvature(1.0), 1e-14 * self.size)
         steps = newton(objective, first_point(objective, theta), curvature)

@@ -20,6 +20,7 @@ from fitline.linalg.arrays import Array, namespace
 from fitline.losses import cross_entropy
 from fitline.objectives.curvature import WIDEST_PRECONDITIONER
 from fitline.objectives.firth import FirthObjective
+from fitline.objectives.rows import RowObjective
 from fitline.penalties import Penalty
 from fitline.solvers.driver import Solution
 from fitline.sources.block import Block
@@ -123,17 +124,15 @@ class LogisticProblem(Problem):
             free &= fitted.coef.any(axis=0)
         if not free.any() or (found := self._separation_by(free)) is None:
             return fitted
-        if self.settings.learning_rate is not None:
+        if (hold := self._hold(found)) is None:
             return replace(fitted, separation=found)
-        hold = holding_penalty(found, self.column_moments().about(rows.intercept))
         held = penalty._replace(l2=penalty.l2 + hold.l2)
         return self._fit(rows, held, start, method=method, separation=found)
 
     def _separation_by(self, free: Array) -> Separation | None:
         """Return what a plain fit to these columns alone finds."""
         if (key := free.tobytes()) not in self.separations:
-            columns, intercept = np.flatnonzero(free), self.settings.fit_intercept
-            source = self.source.map(partial(Block.only, columns=columns), len(columns))
+            source, intercept = self.source.only(np.flatnonzero(free)), self.settings.fit_intercept
             n_classes = len(self.rows.totals.class_weights)
             plain = LogisticProblem(source, Settings("logistic", intercept), n_classes)
             if found := plain.solve(None, None).separation:
@@ -208,13 +207,29 @@ class LogisticProblem(Problem):
     def _fit_separated(
         self, runaway: Runaway, aliased: tuple[int, ...], start: Array | None
     ) -> Fitted:
-        rows, hold, lead = self.rows, None, None
-        found = name_runaways(runaway.directions, rows, aliased)
-        if self.settings.learning_rate is None:
-            hold = holding_penalty(found, self.column_moments().about(rows.intercept))
+        rows, lead = self.rows, None
+        hold = self._hold(found := name_runaways(runaway.directions, rows, aliased))
         if rows.pilot is not None and self.settings.solver == "auto":
             lead = settle(rows, rows.objective(hold, aliased).guide)
         return self._fit(rows, hold, start, lead, aliased=aliased, separation=found)
+
+    def _hold(self, found: Separation) -> Penalty | None:
+        """Return what keeps the separated columns finite. A fixed rate's plain rule stays plain."""
+        if self.settings.learning_rate is not None:
+            return None
+        return holding_penalty(found, self.column_moments().about(self.rows.intercept))
+
+    def _minimize(
+        self,
+        rows: Rows,
+        objective: RowObjective,
+        settings: Settings,
+        start: Array | None,
+        lead: Lead | None = None,
+    ) -> Solution:
+        if self.tiny or settings.solver != "auto":
+            return run_solver(objective, settings, start)
+        return tuned_fit(rows, objective, settings, start, lead)
 
     def _fit(
         self,
@@ -225,10 +240,7 @@ class LogisticProblem(Problem):
         **findings: Any,
     ) -> Fitted:
         objective = rows.objective(penalty, findings.get("aliased", ()))
-        if self.tiny or self.settings.solver != "auto":
-            solution = run_solver(objective, self.settings, start)
-        else:
-            solution = tuned_fit(rows, objective, self.settings, start, lead)
+        solution = self._minimize(rows, objective, self.settings, start, lead)
         return self.record_solution(objective, solution, **findings)
 
     def _fit_firth(self, rows: Rows, aliased: tuple[int, ...], start: Array | None) -> Fitted:
@@ -246,10 +258,7 @@ class LogisticProblem(Problem):
         settings, objective, found = self.settings, self.rows.objective(None), None
         if settings.loss_threshold is None and settings.learning_rate is None:
             settings = replace(settings, loss_threshold=0.1 / self.n_rows)
-        if settings.solver == "auto":
-            theta, history = tuned_fit(self.rows, objective, settings, start, None)
-        else:
-            theta, history = run_solver(objective, settings, start)
+        theta, history = self._minimize(self.rows, objective, settings, start)
         if history.stop_reason == "loss_threshold" and self.settings.loss_threshold is None:
             history = replace(history, stop_reason="stalled")
         if classifies_all(objective, theta):

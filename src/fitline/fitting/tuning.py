@@ -174,7 +174,7 @@ class Validation:
                 if problem.has_gram:
                     return lasso_path(objective, unit, strengths)
                 if problem.n_scores == 1 and unit.l1.any():
-                    path = screened_path(objective, unit, strengths)
+                    path = screened_path(objective, unit, strengths, problem.means_only())
         for value in grid[len(path) :]:
             path.append(problem.solve(problem.penalty(value, unit), path[-1] if path else None).w)
         return np.array(path)

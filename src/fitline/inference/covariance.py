@@ -127,7 +127,7 @@ def inverse_information(fitted: Fitted, source: Source, known: Columns | None = 
     if condition <= worst:
         return covariance
     columns = np.flatnonzero(free[1:])
-    kept = source.map(partial(Block.only, columns=columns), len(columns))
+    kept = source.only(columns)
     found = moments(kept, False).about(intercept)
     whitener = factorize(kept, found, intercept).whitener(len(columns))
     T, shift = np.zeros((len(whitener), p)), np.zeros(p)

@@ -124,8 +124,7 @@ def _null_log_likelihood(fitted: Fitted, source: Source) -> float:
     K = fitted.n_classes
     if source.glimpse(1).offset is not None:
         settings = Settings("logistic", fitted.fit_intercept)
-        no_columns = source.select(partial(Block.only, columns=np.empty(0, np.intp)), 0)
-        null = fit_source(no_columns, settings, K).fingerprint
+        null = fit_source(source.without_columns(), settings, K).fingerprint
         return -null.loss * null.weight
     totals = class_totals(source, K)
     shares = totals.class_weights / totals.weight if fitted.fit_intercept else 1 / K

@@ -20,8 +20,8 @@ WIDEST_NARROW = 89
 # Below this many values, starting Numba costs more than a plain least-squares routine would take.
 # A row counts as at least ten values.
 FEWEST_NARROW_CELLS = 20_000_000
-# Picking out columns is faster than reading them all, if it takes fewer than one in this many.
-FEW_COLUMNS = 20
+# From rows this long, picking out fewer than one column in this many is faster than reading all.
+LONG_ROW, FEW_COLUMNS = 1000, 20
 
 
 class Matrix(ABC):
@@ -128,10 +128,10 @@ class Dense(Matrix):
         return namespace(self.data).asarray(coef) @ self.dense().T
 
     def times_sparse(self, coef: Array) -> Array:
-        if self.shape[1] < 1000 or np.count_nonzero(coef) * FEW_COLUMNS > self.shape[1]:
+        if self.shape[1] < LONG_ROW or np.count_nonzero(coef) * FEW_COLUMNS > self.shape[1]:
             return self.times(coef)
-        xp, used = namespace(self.data), np.flatnonzero(coef.any(axis=0))
-        return xp.asarray(coef[:, used]) @ self.data.T[xp.asarray(used)]
+        used = np.flatnonzero(coef.any(axis=0))
+        return self.columns(used).times(coef[:, used])
 
     def sums(self, weights: Array) -> Array:
         return weights @ self.dense()
@@ -207,7 +207,7 @@ class Dense(Matrix):
 
     def columns(self, index: Array) -> Dense:
         # `take` is the faster for short rows, and indexing for long ones.
-        if self.data.flags.c_contiguous and self.data.size and self.shape[1] < 1000:
+        if self.data.flags.c_contiguous and self.data.size and self.shape[1] < LONG_ROW:
             return Dense(self.data.take(namespace(self.data).asarray(index), axis=1))
         return Dense(self.data[:, namespace(self.data).asarray(index)])
 

@@ -39,7 +39,6 @@ class Objective(ABC):
         self.shape = (loss.n_scores, len(unit))
         # A held coefficient has no gradient. Unit curvature keeps the Hessian invertible.
         self.ridge = self.penalty.l2 + (unit == 0)
-        self.ridged = np.count_nonzero(self.ridge) > 0
         self.stand_in: Objective | None = None
 
     @property
@@ -71,8 +70,7 @@ class Objective(ABC):
     def _regular(self, H: Array, columns: Array | None) -> Array:
         ridge = self.ridge if columns is None else self.ridge[columns]
         if not self.loss.coupled:
-            if self.ridged:
-                H.flat[:: len(H) + 1] += ridge
+            H.flat[:: len(H) + 1] += ridge
             return H
         K, side = self.shape[0], len(ridge)
         H.flat[:: len(H) + 1] += np.tile(ridge, K)

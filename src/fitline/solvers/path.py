@@ -29,15 +29,14 @@ def lasso_path(objective: Objective, penalty: Penalty, strengths: Sequence[float
 
 
 def screened_path(
-    objective: Objective, penalty: Penalty, strengths: Sequence[float]
+    objective: Objective, penalty: Penalty, strengths: Sequence[float], theta: Array
 ) -> list[Array]:
     """Do the same for one target and too many columns for a Gram, as far as few of them are used.
 
     A batch is solved on a pool of likely columns. It holds up to the first strength at which a
-    column outside the pool wants to move, and that column then joins.
+    column outside the pool wants to move, and that column then joins. `theta` is the start.
     """
-    penalty, theta = penalty.rescaled(objective.scaling.unit), np.zeros(objective.shape)
-    theta[0, 0] = -objective.mean_loss(theta, False)[1][0, 0]
+    penalty = penalty.rescaled(objective.scaling.unit)
     gradient, free = objective.mean_loss(theta, False)[1], objective.scaling.unit > 0
     always = (penalty.l1 == 0) & free
     always[0] = True

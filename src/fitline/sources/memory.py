@@ -12,23 +12,25 @@ import numpy as np
 from fitline.linalg.arrays import on_gpu, to_host
 from fitline.sources.block import Block, stack
 from fitline.sources.source import CACHE_CELLS, LIGHT_CELLS, Source, Transform, add
-from fitline.sources.threads import one_blas_thread, ordered_map, thread_count
+from fitline.sources.threads import THREADED_CELLS, one_blas_thread, ordered_map, thread_count
 
 T = TypeVar("T")
 
 # A task keeps several arrays with one entry per row, so a row counts as at least this wide.
 NARROWEST_ROW = 8
-# Below this many values, waking a thread costs more than it saves.
-THREADED_CELLS = 1 << 18
 # Two gigabytes: a GPU needs large blocks to hide the cost of launching its kernels.
 GPU_CELLS = 1 << 28
+
+
+def _size(block: Block) -> int:
+    return max(block.X.cells, NARROWEST_ROW * block.n_rows)
 
 
 def block_count(block: Block, cells: int) -> int:
     """Return the number of pieces of about `cells` values into which to cut a block."""
     n, p = block.X.shape
     # A piece's partial result has at least p entries, and should be small beside the piece.
-    pieces = -(-max(block.X.cells, NARROWEST_ROW * n) // max(cells, 48 * p))
+    pieces = -(-_size(block) // max(cells, 48 * p))
     return max(1, min(n, pieces))
 
 
@@ -58,7 +60,7 @@ class MemorySource(Source):
         self.sparse = hasattr(block.X.data, "tocsr")
         self.on_gpu = on_gpu(block.y)
         self.cheap_passes = not self.on_gpu
-        self.size = max(block.X.cells, NARROWEST_ROW * self.n_rows)
+        self.size = _size(block)
         self.small = self.size < THREADED_CELLS
 
     def fold(

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from fitline.linalg.arrays import Array
 from fitline.sources.block import Block, stack
 
 T = TypeVar("T")
@@ -74,6 +75,13 @@ class Source(ABC):
     def select(self, transform: Transform, n_columns: int | None = None) -> Source:
         """Like `map`, for rows or columns that will be read often: a source may keep a copy."""
         return self.map(transform, n_columns)
+
+    def only(self, columns: Array) -> Source:
+        """Return these rows with the chosen columns of X, which are picked out on each pass."""
+        return self.map(partial(Block.only, columns=columns), len(columns))
+
+    def without_columns(self) -> Source:
+        return self.select(partial(Block.only, columns=np.empty(0, np.intp)), 0)
 
     def glimpse(self, rows: int) -> Block:
         """Return a few rows on the host, whichever are cheapest to get."""

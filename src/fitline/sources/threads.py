@@ -18,6 +18,9 @@ from fitline.linalg.arrays import Array
 T = TypeVar("T")
 R = TypeVar("R")
 
+# Below this many values, waking a thread costs more than it saves.
+THREADED_CELLS = 1 << 18
+
 
 class _Shared:
     """What concurrent fits share, so that together they use each core once."""
@@ -88,7 +91,7 @@ def _mark_worker() -> None:
 
 def row_products(X: Array, n_jobs: int | None) -> Array:
     """Return X X' for long rows, with a share of the columns on each thread."""
-    threads = thread_count(n_jobs) if X.size > 1 << 18 else 1
+    threads = thread_count(n_jobs) if X.size > THREADED_CELLS else 1
     parts = np.array_split(X, threads, axis=1)
     return reduce(np.add, ordered_map(lambda part: part @ part.T, parts, threads))
 

@@ -112,13 +112,13 @@ def _shifted_targets(shift: Array, block: Block) -> Array | None:
     return block.targets() - namespace(block.y).asarray(rest)[:, None] if rest.size else None
 
 
-def gram_sums(shift: Array, rough: bool, block: Block) -> tuple[int, Array]:
+def _gram_sums(shift: Array, rough: bool, block: Block) -> tuple[int, Array]:
     """Return the rows used, and the weighted Gram of [1, X, y] less the shift."""
     targets = _shifted_targets(shift, block)
     return _used_rows(block), block.X.gram(block.weights, shift[: block.X.shape[1]], targets, rough)
 
 
-def from_gram(n_rows: int, gram: Array, shift: Array) -> Moments:
+def _from_gram(n_rows: int, gram: Array, shift: Array) -> Moments:
     weight = float(gram[0, 0])
     drift, spread = gram[0, 1:] / weight, gram[1:, 1:] / weight
     spread -= drift[:, None] * drift
@@ -136,10 +136,11 @@ def _column_sums(shift: Array, block: Block) -> tuple[int, Array]:
     return _used_rows(block), sums
 
 
-def _moments_about(source: Source, shift: Array, full: bool, rough: bool) -> Moments:
+def moments_about(source: Source, shift: Array, full: bool, rough: bool) -> Moments:
+    """Return the moments from one pass about this shift, unchecked."""
     if full:
-        n_rows, gram = source.fold(partial(gram_sums, shift, rough), cells=gram_cells(len(shift)))
-        return from_gram(n_rows, gram, shift)
+        n_rows, gram = source.fold(partial(_gram_sums, shift, rough), cells=gram_cells(len(shift)))
+        return _from_gram(n_rows, gram, shift)
     n_rows, (weight, first, second) = source.fold(partial(_column_sums, shift))
     drift = first / weight
     return Moments(
@@ -151,10 +152,10 @@ def _unchecked(source: Source, targets: bool, full: bool, rough: bool) -> Moment
     shift = typical_row(source, targets)
     if rough and (np.abs(shift) <= NEAR * np.ptp(_few_rows(source, targets), axis=0)).all():
         shift = shift.astype(np.float32)  # which lets the rows be rounded before they are shifted
-    found = _moments_about(source, shift, full, rough)
+    found = moments_about(source, shift, full, rough)
     poor = POOR_ROUGH_SHIFT if rough else POOR_SHIFT
     if np.count_nonzero((found.mean - shift) ** 2 > poor * found.variance):
-        return _moments_about(source, found.mean, full, rough)
+        return moments_about(source, found.mean, full, rough)
     return found
 
 
@@ -167,24 +168,31 @@ def _pool(left: list[Moments], right: list[Moments]) -> list[Moments]:
         return [pooled(left + right)] if left and right else left or right
 
 
-def moments(source: Source, targets: bool, full: bool = True, rough: bool = False) -> Moments:
+def _all_above(found: Moments, deviation: float) -> bool:
+    """Whether every column has a finite deviation that is larger than this one."""
+    return bool(found.variance.sum() < np.inf and (found.variance > deviation**2).all())
+
+
+def rough_moments(source: Source, targets: bool) -> Moments | None:
+    """Return covariances of single precision, or None if some column is unfit for that."""
+    found = _unchecked(source, targets, full=True, rough=True)
+    return found if _all_above(found, SMALLEST_ROUGH) else None
+
+
+def moments(source: Source, targets: bool, full: bool = True) -> Moments:
     """Return the moments of a source, or raise the error that names its first bad value.
 
-    `full` asks for covariances, and `rough` lets them have single precision.
+    `full` asks for covariances.
     """
     if source.remote:  # each part finds its own shift, which saves a journey
         parts = source.fold(partial(_part_moments, targets, full), _pool, LARGE_CELLS)
     else:
-        parts = [_unchecked(source, targets, full, rough)]
+        parts = [_unchecked(source, targets, full, False)]
     if not parts or parts[0].weight == 0:
         raise InputError("Every weight is zero, so there is nothing to fit.")
-    found = parts[0]
-    finite = found.variance.sum() < np.inf
-    if finite and (found.variance > (SMALLEST_ROUGH if rough else SMALLEST) ** 2).all():
+    if _all_above(found := parts[0], SMALLEST):
         return found
-    if rough:
-        return moments(source, targets, full)
-    if not finite:
+    if not found.variance.sum() < np.inf:
         raise explain_overflow(source)
     check_underflow(source, found.mean, found.variance, found.weight)
     return found

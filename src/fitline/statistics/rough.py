@@ -1,11 +1,9 @@
 """The Gram in single precision, which halves its time. A pass over the rows restores the digits."""
 
-from functools import partial
-
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
 from fitline.statistics.factor import Factor, gram_factor
-from fitline.statistics.moments import Moments, from_gram, gram_sums, moments, typical_row
+from fitline.statistics.moments import Moments, moments, moments_about, rough_moments, typical_row
 
 # Measured: single precision saves more than a pass costs from this width and this many products.
 NARROWEST = 90
@@ -20,8 +18,9 @@ def quick_moments(
     source: Source, targets: bool, full: bool, intercept: bool
 ) -> tuple[Moments, Factor | None]:
     """Return the moments, and if they have single precision, the factor that shows it to be safe."""
-    if full and _pays(source) and not _looks_dependent(source, intercept):
-        found, p = moments(source, targets, rough=True), source.n_columns
+    worth_trying = full and _pays(source) and not _looks_dependent(source, intercept)
+    if worth_trying and (found := rough_moments(source, targets)):
+        p = source.n_columns
         factor = gram_factor(found.about(intercept), p)
         if factor.condition <= WORST_CONDITION and len(factor.kept) == p:
             return found, factor
@@ -40,7 +39,6 @@ def _looks_dependent(source: Source, intercept: bool) -> bool:
     if source.n_rows < 100 * TRIAL_ROWS * p:
         return False
     few = MemorySource(source.glimpse(TRIAL_ROWS * p), 1)
-    shift = typical_row(few, False)
-    found = from_gram(*few.fold(partial(gram_sums, shift, False)), shift).about(intercept)
+    found = moments_about(few, typical_row(few, False), full=True, rough=False).about(intercept)
     factor = gram_factor(found, p)
     return factor.condition > WORST_CONDITION or len(factor.kept) < found.varying().sum()
