@@ -21,11 +21,11 @@ from fitline.linalg.matrix import Dense
 from fitline.losses import BinaryLoss
 from fitline.objectives.rows import RowObjective
 from fitline.objectives.scaling import Scaling
+from fitline.passes.rough import quick_moments
 from fitline.solvers.lasso import descend_on_gram
 from fitline.solvers.line_search import backtrack
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
-from fitline.statistics.rough import quick_moments
 
 TALL = (46_000, 90)  # enough rows for a trial of a few, and columns for single precision
 

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from fitline.tables.columns import Numbers
-from fitline.tables.reading import ReadOptions, open_table, pieces
+from fitline.reading import ReadOptions, open_table, pieces
+from fitline.reading.columns import Numbers
 
 
 class Contents(dict):

@@ -17,7 +17,7 @@ import xlsxwriter
 from pyarrow import parquet
 
 from fitline import InputError
-from fitline.tables.reading import open_table, parts, workbook_size
+from fitline.reading import open_table, parts, workbook_size
 
 SAVED = Path(__file__).parent / "saved"
 COLUMNS = {"x": [0.1 + 0.2, None, 3], "g": ["a", "NA", None], "flag": [True, None, False]}
@@ -203,7 +203,7 @@ def test_progress_rises_to_the_size_of_the_file(tmp_path):
 def test_reading_a_file_does_not_import_pandas(tmp_path):
     (tmp_path / "a.csv").write_text("x;g;d;b\n1,5;é;2024-01-31;true\n;;;\n$2;NA;;\n", "utf-8")
     program = (
-        "import sys; from fitline.tables.reading import open_table\n"
+        "import sys; from fitline.reading import open_table\n"
         "with open_table(sys.argv[1]) as t: list(t.batches(t.names, raw=True))\n"
         "print('pandas' in sys.modules)"
     )

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import fitline
-from fitline.tables.opening import opened
-from fitline.tables.reading import ReadOptions
-from fitline.tables.request import Request
-from fitline.tables.scan import scan
+from fitline.design.request import Request
+from fitline.design.scan import scan
+from fitline.reading import ReadOptions
+from fitline.reading.staging import opened
 
 
 def encoded(frame, formula):

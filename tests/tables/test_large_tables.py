@@ -11,7 +11,8 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import fitline
-from fitline.tables import encoding, spill
+from fitline.design import encoding
+from fitline.reading import spill
 
 CASES = {
     "linear": {"formula": "y ~ poly(x, 2) * g + flag", "weights": "w", "cluster": "firm"},

@@ -17,7 +17,7 @@ from fitline.inference.summary import strict
 from fitline.loading import load
 from fitline.model.choices import read_options
 from fitline.output import check_writable
-from fitline.tables.reading import input_paths, open_table
+from fitline.reading import input_paths, open_table
 from fitline.text import table
 
 Options: TypeAlias = dict[str, Any]

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from fitline.model import Model
-from fitline.tables.columns import Label
-from fitline.tables.labels import label_array
-from fitline.tables.predictions import Predictions, prediction_notes
-from fitline.tables.reading import Table, arrow
-from fitline.tables.reading.arrow import Cells
+from fitline.model.predictions import Predictions, prediction_notes
+from fitline.reading import Table, arrow
+from fitline.reading.arrow import Cells
+from fitline.reading.columns import Label
+from fitline.reading.labels import label_array
 
 
 def prediction_batches(

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from fitline.errors import InputError
 from fitline.output import atomic
-from fitline.tables.reading import arrow
-from fitline.tables.reading.arrow import Cells
+from fitline.reading import arrow
+from fitline.reading.arrow import Cells
 from fitline.text import printable
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".zip", ".bz2", ".xz", ".zst", ".parquet.gz")

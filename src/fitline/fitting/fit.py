@@ -12,10 +12,10 @@ from fitline.fitting.logistic import LogisticProblem
 from fitline.fitting.problem import Problem
 from fitline.fitting.settings import Settings
 from fitline.fitting.textbook import LARGEST_TEXTBOOK, WIDEST_TEXTBOOK, textbook_fit
+from fitline.passes.factor import Columns
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 from fitline.sources.threads import one_blas_thread
-from fitline.statistics.factor import Columns
 
 
 def working_on(source: Source, n_classes: int = 0) -> AbstractContextManager[None]:

@@ -5,8 +5,8 @@ import numpy as np
 from fitline.fitting.fitted import Separation
 from fitline.fitting.pilot import Rows
 from fitline.linalg.arrays import Array
+from fitline.passes.moments import Moments
 from fitline.penalties import Penalty
-from fitline.statistics.moments import Moments
 
 # The ridge on the summed loss that holds a separated column finite, per unit of its variance.
 PARTIAL_HOLD = 1e-4

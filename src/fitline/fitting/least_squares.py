@@ -15,11 +15,11 @@ from fitline.linalg.matrix import Dense
 from fitline.losses import SquaredLoss
 from fitline.objectives.rows import Model, loss_sums
 from fitline.objectives.scaling import FAR
+from fitline.passes.factor import WORST_GRAM, Factor
+from fitline.passes.leverage import row_chunks
+from fitline.passes.moments import Moments
 from fitline.sources.block import Block
 from fitline.sources.source import Source, pass_cells
-from fitline.statistics.factor import WORST_GRAM, Factor
-from fitline.statistics.leverage import row_chunks
-from fitline.statistics.moments import Moments
 
 # Above these, the first solution may have fewer than 13 digits (small data) or 11 (large).
 WORTH_REFINING_SMALL = 2e3

@@ -18,12 +18,12 @@ from fitline.fitting.linear import LinearProblem
 from fitline.fitting.settings import Settings
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.passes.factor import WIDEST
+from fitline.passes.leverage import row_chunks
+from fitline.passes.moments import moments
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 from fitline.sources.threads import row_products
-from fitline.statistics.factor import WIDEST
-from fitline.statistics.leverage import row_chunks
-from fitline.statistics.moments import moments
 
 # From left-out residuals of shape (alphas, targets, n) and the weights, to something that adds up.
 Measure = Callable[[Array, Array], Any]

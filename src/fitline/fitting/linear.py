@@ -17,14 +17,14 @@ from fitline.objectives.curvature import DenseCurvature, DiagonalCurvature, Impl
 from fitline.objectives.objective import Objective, Quadratic
 from fitline.objectives.rows import RowObjective
 from fitline.objectives.scaling import Scaling
+from fitline.passes.factor import WIDEST, Factor, factorize
+from fitline.passes.moments import Moments, moments
+from fitline.passes.rough import quick_moments
 from fitline.penalties import Penalty
 from fitline.solvers.driver import minimize
 from fitline.solvers.history import History
 from fitline.solvers.newton import newton
 from fitline.sources.source import LARGEST_COPY, Source
-from fitline.statistics.factor import WIDEST, Factor, factorize
-from fitline.statistics.moments import Moments, moments
-from fitline.statistics.rough import quick_moments
 
 # Past this many columns, a few passes beat the Gram when only a working set or products are needed.
 WIDEST_OPTIONAL_GRAM = 1000

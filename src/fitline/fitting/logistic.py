@@ -21,13 +21,13 @@ from fitline.losses import cross_entropy
 from fitline.objectives.curvature import WIDEST_PRECONDITIONER
 from fitline.objectives.firth import FirthObjective
 from fitline.objectives.rows import RowObjective
+from fitline.passes.factor import WIDEST, Factor, factorize
+from fitline.passes.moments import Moments, class_totals, moments
 from fitline.penalties import Penalty
 from fitline.solvers.driver import Solution
 from fitline.sources.block import Block
 from fitline.sources.checks import rows_named_as_in
 from fitline.sources.source import Source
-from fitline.statistics.factor import WIDEST, Factor, factorize
-from fitline.statistics.moments import Moments, class_totals, moments
 
 # Above this condition number of the columns, Newton's method works on uncorrelated combinations.
 WORST_HESSIAN = 1e7

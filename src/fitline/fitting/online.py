@@ -12,12 +12,12 @@ from fitline.linalg.arrays import Array
 from fitline.losses import SquaredLoss, cross_entropy
 from fitline.objectives.rows import RowObjective
 from fitline.objectives.scaling import Scaling
+from fitline.passes.moments import Moments, moments, pooled
 from fitline.penalties import Penalty
 from fitline.solvers.driver import Solution, StopRules, minimize
 from fitline.solvers.gradient import stochastic_descent
 from fitline.solvers.history import History
 from fitline.sources.source import Source
-from fitline.statistics.moments import Moments, moments, pooled
 
 
 class Online(Problem):

@@ -18,12 +18,12 @@ from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace
 from fitline.objectives.curvature import DenseCurvature
 from fitline.objectives.rows import Model, RowObjective, linear
+from fitline.passes.moments import gram_cells
 from fitline.solvers.driver import Solution, Steps, StopRules, minimize
 from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import FLAT, newton
 from fitline.solvers.quasi_newton import Memory, quasi_newton
 from fitline.sources.block import Block
-from fitline.statistics.moments import gram_cells
 
 # Past this condition number, rounding may hide the curvature of a separated direction.
 WORST_PROOF = 1e11

@@ -16,6 +16,10 @@ from fitline.objectives.objective import Objective, Point
 from fitline.objectives.rows import RowObjective
 from fitline.objectives.scaling import Scaling, standardised_gram
 from fitline.objectives.small import SmallBinaryObjective
+from fitline.passes.factor import WIDEST, Factor, whiten
+from fitline.passes.moments import Moments, Totals
+from fitline.passes.rough import quick_moments
+from fitline.passes.sample import sample
 from fitline.penalties import Penalty
 from fitline.solvers.coordinate import proximal_newton
 from fitline.solvers.driver import Solution, StopRules, minimize
@@ -24,10 +28,6 @@ from fitline.solvers.quasi_newton import Memory, quasi_newton
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
-from fitline.statistics.factor import WIDEST, Factor, whiten
-from fitline.statistics.moments import Moments, Totals
-from fitline.statistics.rough import quick_moments
-from fitline.statistics.sample import sample
 
 # Below this many rows a fit is taken to rounding, and from the next to a share of a standard error.
 SMALL_ROWS = 10_000

@@ -10,11 +10,11 @@ from fitline.fitting.fitted import Fingerprint, Fitted
 from fitline.fitting.settings import Settings
 from fitline.linalg.arrays import EPS, Array
 from fitline.objectives.objective import Objective
+from fitline.passes.moments import Moments
 from fitline.penalties import Penalty
 from fitline.solvers.driver import PREDICTABLE, Solution
 from fitline.solvers.history import History
 from fitline.sources.source import Source
-from fitline.statistics.moments import Moments
 
 
 class Problem(ABC):

@@ -16,12 +16,12 @@ from fitline.functions import class_probabilities
 from fitline.linalg.arrays import Array, to_host
 from fitline.objectives.rows import Model, RowObjective
 from fitline.objectives.scaling import Scaling
+from fitline.passes.information import softmax_information
+from fitline.passes.moments import Moments, class_totals, moments
 from fitline.solvers.driver import StopRules, minimize
 from fitline.solvers.newton import newton
 from fitline.sources.block import Block, stack
 from fitline.sources.source import Source
-from fitline.statistics.information import softmax_information
-from fitline.statistics.moments import Moments, class_totals, moments
 
 # An eigenvalue this far below the largest is a zero of the standardised Hessian.
 NULL = 1e-11

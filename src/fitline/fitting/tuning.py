@@ -19,15 +19,15 @@ from fitline.fitting.settings import Settings
 from fitline.linalg.arrays import Array
 from fitline.losses import Loss, SquaredLoss, cross_entropy
 from fitline.objectives.rows import linear
+from fitline.passes.leverage import row_chunks
+from fitline.passes.moments import Moments, moments, pooled
+from fitline.passes.sample import uniform
 from fitline.penalties import Penalty
 from fitline.solvers.path import lasso_path, screened_path
 from fitline.sources.block import Block
 from fitline.sources.checks import rows_named_as_in
 from fitline.sources.source import Source, Transform
 from fitline.sources.threads import ordered_map, thread_count
-from fitline.statistics.leverage import row_chunks
-from fitline.statistics.moments import Moments, moments, pooled
-from fitline.statistics.sample import uniform
 
 # Fits on folds only rank the strengths. With their last step, this leaves them about five digits.
 FOLD_TOL = 1e-4

@@ -9,11 +9,11 @@ import scipy.linalg
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import EPS, Array, to_host
 from fitline.linalg.matrix import Dense
+from fitline.passes.leverage import row_chunks
+from fitline.passes.moments import Moments
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 from fitline.sources.threads import row_products
-from fitline.statistics.leverage import row_chunks
-from fitline.statistics.moments import Moments
 
 # One refinement with a factor of this condition number gives rounding accuracy.
 WORST_KERNEL = 1e8

@@ -18,12 +18,12 @@ from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace, submatrix
 from fitline.linalg.matrix import Matrix
 from fitline.objectives.rows import pull_back
+from fitline.passes.factor import Columns, factorize, whiten
+from fitline.passes.information import information
+from fitline.passes.leverage import quadratic_form
+from fitline.passes.moments import gram_cells, moments, typical_row
 from fitline.sources.block import Block
 from fitline.sources.source import Source
-from fitline.statistics.factor import Columns, factorize, whiten
-from fitline.statistics.information import information
-from fitline.statistics.leverage import quadratic_form
-from fitline.statistics.moments import gram_cells, moments, typical_row
 
 # Above these condition numbers the information is computed again, on uncorrelated columns: for
 # small data that keeps 12 digits of a standard error, and for large data 8.

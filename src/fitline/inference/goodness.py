@@ -14,10 +14,10 @@ from fitline.fitting.settings import Settings
 from fitline.inference.covariance import estimated, own_weights
 from fitline.inference.evaluate import TALLY_CELLS, tally
 from fitline.linalg.arrays import namespace
+from fitline.passes.moments import class_totals, typical_row
 from fitline.sources.block import Block
 from fitline.sources.checks import explain_overflow
 from fitline.sources.source import Source
-from fitline.statistics.moments import class_totals, typical_row
 
 
 class Goodness(NamedTuple):

@@ -8,7 +8,7 @@ from fitline.errors import InputError
 from fitline.functions import sigmoid
 from fitline.linalg.arrays import Array
 from fitline.linalg.matrix import Matrix
-from fitline.statistics.leverage import quadratic_form
+from fitline.passes.leverage import quadratic_form
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from fitline.inference.goodness import Goodness, goodness
 from fitline.inference.intervals import Uncertainty, check_level, critical_value
 from fitline.inference.summary import Summary, Term
 from fitline.linalg.arrays import Array
+from fitline.passes.factor import WIDEST, Columns
 from fitline.sources.source import Source
-from fitline.statistics.factor import WIDEST, Columns
 from fitline.text import listing
 
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "cluster")

@@ -4,31 +4,22 @@ import dataclasses
 import difflib
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
+from fitline.design.encoding import Encoding
 from fitline.errors import InputError
 from fitline.fitting.settings import KINDS, Settings
 from fitline.linalg.arrays import Array
+from fitline.reading.labels import Lookup
+from fitline.reading.options import Reading, ReadOptions
 from fitline.sources.threads import check_n_jobs
-from fitline.tables.encoding import Encoding
-from fitline.tables.labels import Lookup
-from fitline.tables.reading import ReadOptions
 from fitline.text import listing
 
 DEFAULT_FOLDS = 5
 _GRIDS = {"alphas": "linear", "Cs": "logistic"}
 _SETTINGS = [field.name for field in dataclasses.fields(Settings) if field.name != "kind"]
-
-
-class Reading(TypedDict, total=False):
-    """How to read a file. Whatever is left out is found from the file."""
-
-    encoding: str | None
-    delimiter: str | None
-    decimal: str | None
-    sheet: str | int | None
 
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
@@ -46,7 +37,7 @@ def _check_names(given: Collection[str], known: list[str]) -> None:
 
 def check_settings(kind: str | None, given: Mapping[str, Any], n_jobs: int | None) -> None:
     """Refuse what no table could make right, before a long read."""
-    _check_names(given, [*_SETTINGS, *_GRIDS])
+    _check_names(given, [*_SETTINGS, *_GRIDS, *Reading.__annotations__])
     check_n_jobs(n_jobs)
     errors = []
     for possible in KINDS if kind is None else [kind]:

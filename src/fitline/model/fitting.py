@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fitline.design.request import Request
+from fitline.design.rows import Split
+from fitline.design.scan import Scanned, scan
 from fitline.errors import InputError
 from fitline.fitting.findings import warn_about
 from fitline.fitting.fit import fit_for_summary
@@ -15,7 +18,6 @@ from fitline.inference.evaluate import evaluate
 from fitline.inference.intervals import check_level
 from fitline.inference.summarize import check_cov, summarize
 from fitline.model.choices import (
-    Reading,
     check_settings,
     choice_notes,
     read_options,
@@ -23,14 +25,12 @@ from fitline.model.choices import (
     settings_for,
 )
 from fitline.model.model import Model
+from fitline.model.predictions import prediction_notes
+from fitline.model.preview import preview_of
+from fitline.reading.options import Reading
+from fitline.reading.staging import opened
 from fitline.sources.device import to_device
 from fitline.sources.source import Source
-from fitline.tables.opening import opened
-from fitline.tables.predictions import prediction_notes
-from fitline.tables.request import Request
-from fitline.tables.rows import Split
-from fitline.tables.sampling import preview_of
-from fitline.tables.scan import Scanned, scan
 
 if TYPE_CHECKING:
     from fitline.fitting.compare import Trial
@@ -50,10 +50,6 @@ def fit(
     level: float = 0.95,
     test_size: float | None = None,
     unseen: str = "error",
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    sheet: str | int | None = None,
     n_jobs: int | None = None,
     device: str = "cpu",
     progress: Any = None,
@@ -75,8 +71,7 @@ def fit(
     check_level(level)
     split = None if test_size is None else Split(test_size, seed_of(settings.get("random_state")))
     request = Request(target, formula, kind, _names(drop), weights, counts, cluster, unseen, split)
-    reading = Reading(encoding=encoding, delimiter=delimiter, decimal=decimal, sheet=sheet)
-    with _problem(data, request, reading, settings, n_jobs, device, progress) as problem:
+    with _problem(data, request, settings, n_jobs, device, progress) as problem:
         table, source = problem.table, problem.source
         coding = table.encoder.encoding
         fitted, columns = fit_for_summary(source, problem.settings, problem.n_classes)
@@ -118,10 +113,6 @@ def compare(
     drop: str | Sequence[str] = (),
     weights: str | None = None,
     counts: str | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    sheet: str | int | None = None,
     n_jobs: int | None = None,
     device: str = "cpu",
     progress: Any = None,
@@ -139,8 +130,7 @@ def compare(
     from fitline.fitting.compare import compare_solvers
 
     request = Request(target, formula, kind, _names(drop), weights, counts)
-    reading = Reading(encoding=encoding, delimiter=delimiter, decimal=decimal, sheet=sheet)
-    with _problem(data, request, reading, settings, n_jobs, device, progress) as problem:
+    with _problem(data, request, settings, n_jobs, device, progress) as problem:
         trials = compare_solvers(problem.source, problem.settings, problem.n_classes, solvers)
     comparison = Comparison(trials)
     comparison.notes = problem.table.notes
@@ -158,13 +148,13 @@ class _Problem(NamedTuple):
 def _problem(
     data: Any,
     request: Request,
-    reading: Reading,
     given: dict[str, Any],
     n_jobs: int | None,
     device: str,
     progress: Any,
 ) -> Iterator[_Problem]:
     """Scan the table. Its rows can be read until the block ends."""
+    reading = {name: given.pop(name) for name in Reading.__annotations__ if name in given}
     check_settings(request.kind, given, n_jobs)
     if given.get("fit_intercept") in (False,):
         request = replace(request, intercept=False)

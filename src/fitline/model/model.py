@@ -10,25 +10,27 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+from fitline.design.blocks import Encoder
+from fitline.design.design import column_kinds
+from fitline.design.encoding import Encoding
+from fitline.design.rows import Split, unless
+from fitline.design.scan import held_out_rows, read_as_fitted, rescan, usable
 from fitline.errors import FitlineWarning, InputError
 from fitline.fitting.findings import warn
 from fitline.fitting.fitted import Fitted
 from fitline.inference.evaluate import evaluate
+from fitline.inference.preview import Preview
 from fitline.inference.summary import Summary
 from fitline.linalg.arrays import Array
-from fitline.model.choices import Reading, read_options
+from fitline.model.choices import read_options
+from fitline.model.predictions import Predictions, Predictor, join, prediction_notes, spread
+from fitline.model.preview import preview_of
+from fitline.reading import Table
+from fitline.reading.chunks import Chunk, as_chunk, empty_chunk
+from fitline.reading.columns import Label
+from fitline.reading.options import Reading
+from fitline.reading.staging import Opened, Wanted, is_dask, opened
 from fitline.sources.source import Source
-from fitline.tables.blocks import Encoder
-from fitline.tables.chunks import Chunk, as_chunk, empty_chunk
-from fitline.tables.columns import Label
-from fitline.tables.encoding import Encoding
-from fitline.tables.opening import Opened, Wanted, column_kinds, is_dask, opened
-from fitline.tables.predictions import Predictions, Predictor, join, prediction_notes, spread
-from fitline.tables.preview import Preview
-from fitline.tables.reading import Table
-from fitline.tables.rows import Split, unless
-from fitline.tables.sampling import preview_of
-from fitline.tables.scan import held_out_rows, read_as_fitted, rescan, usable
 from fitline.text import printable
 
 Path = str | os.PathLike[str]
@@ -219,14 +221,14 @@ class Model:
 
     def _inputs(self, table: Table) -> Wanted:
         kinds = column_kinds(self.encoding.design, settled=True, target=False)
-        return Wanted.of(table, kinds, self.encoding.dates)
+        return Wanted.of(table, kinds, self.encoding.conventions)
 
     def _per_row(self, data: Any, reading: Reading, predictor: Predictor, part: str) -> Any:
         task: Callable[[Chunk], Array] = partial(_predicted, predictor, part)
         with opened(data, read_options(reading)) as source:
             wanted = self._inputs(source.table)
             if is_dask(data):
-                from fitline.tables.partitions import lazy_rows
+                from fitline.model.lazy import lazy_rows
 
                 return lazy_rows(data, wanted, source.options, task)
             parts = [task(as_chunk(b, 0, wanted.names)) for b in wanted.batches(source.table)]

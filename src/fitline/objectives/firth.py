@@ -7,8 +7,8 @@ import numpy as np
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace
 from fitline.objectives.rows import Model, RowObjective, pull_back
+from fitline.passes.leverage import quadratic_form
 from fitline.sources.block import Block
-from fitline.statistics.leverage import quadratic_form
 
 
 def _correction_sums(model: Model, root: Array, block: Block) -> tuple[Array, Array]:

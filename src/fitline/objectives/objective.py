@@ -11,8 +11,8 @@ from fitline.linalg.arrays import Array, submatrix
 from fitline.losses import Loss
 from fitline.objectives.curvature import Curvature, DenseCurvature
 from fitline.objectives.scaling import Scaling, standardised_gram
+from fitline.passes.moments import Moments
 from fitline.penalties import Penalty
-from fitline.statistics.moments import Moments
 
 
 class Point(NamedTuple):

@@ -21,6 +21,9 @@ from fitline.objectives.curvature import (
 )
 from fitline.objectives.objective import Objective, Point
 from fitline.objectives.scaling import Scaling
+from fitline.passes.factor import WIDEST
+from fitline.passes.information import information
+from fitline.passes.moments import gram_cells
 from fitline.penalties import Penalty
 from fitline.sources.block import Block, stack
 from fitline.sources.memory import cut
@@ -33,9 +36,6 @@ from fitline.sources.source import (
     pass_cells,
 )
 from fitline.sources.threads import ordered_map, thread_count
-from fitline.statistics.factor import WIDEST
-from fitline.statistics.information import information
-from fitline.statistics.moments import gram_cells
 
 
 class Model(NamedTuple):

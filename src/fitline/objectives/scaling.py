@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.linalg.arrays import Array
-from fitline.statistics.moments import Moments
+from fitline.passes.moments import Moments
 
 # Centring after a product loses a digit for each power of ten by which a column's mean exceeds
 # its deviation. Past this ratio, each block is centred first.

@@ -19,7 +19,7 @@ from fitline.plot.files import image_format, inline_svg, save
 from fitline.plot.scene import Scene, scene_of_preview
 
 if TYPE_CHECKING:
-    from fitline.tables.preview import Preview
+    from fitline.inference.preview import Preview
 
 PANEL = (4.9, 3.7)  # inches
 

@@ -12,17 +12,17 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
+from fitline.inference.preview import PREVIEW_ROWS
 from fitline.linalg.arrays import Array, to_host
 from fitline.linalg.matrix import as_matrix
 from fitline.metrics.labels import codes_in, true_classes
 from fitline.metrics.rows import Piece, Rows
-from fitline.tables.sampling import PREVIEW_ROWS
 from fitline.text import listing
 
 if TYPE_CHECKING:
     from fitline.inference.intervals import Uncertainty
+    from fitline.inference.preview import Preview
     from fitline.inference.summary import Summary
-    from fitline.tables.preview import Preview
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ import jinja2
 
 from fitline import __version__
 from fitline.inference import display
+from fitline.inference.preview import PREVIEW_ROWS
 from fitline.output import atomic
 from fitline.plot.overview import suitable_pictures
-from fitline.tables.sampling import PREVIEW_ROWS
 from fitline.text import printable
 
 if TYPE_CHECKING:
     from fitline.fitting.fitted import Fitted
+    from fitline.inference.preview import Preview
     from fitline.inference.summary import Summary
-    from fitline.tables.preview import Preview
 
 _HEADLINES = {
     "r2": "of the variation explained",

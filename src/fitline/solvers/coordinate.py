@@ -10,6 +10,7 @@ from fitline.linalg.arrays import Array, largest, submatrix
 from fitline.losses import SquaredLoss
 from fitline.objectives.objective import Objective, Point
 from fitline.objectives.rows import RowObjective
+from fitline.passes.factor import WIDEST
 from fitline.solvers.driver import UNKNOWN, Outlook, Steps, descent, share_left
 from fitline.solvers.hessians import Hessians, Upkeep
 from fitline.solvers.lasso import WIDEST_GUESS, descend_on_gram
@@ -17,7 +18,6 @@ from fitline.solvers.line_search import backtrack
 from fitline.solvers.newton import is_flat
 from fitline.solvers.sparse_lasso import descend_on_columns
 from fitline.solvers.wide_lasso import descend_on_root
-from fitline.statistics.factor import WIDEST
 
 # Each step admits this many candidates at least, and to a wide problem at first this many at most.
 SMALLEST_WORKING_SET, LARGEST_FIRST_SET = 100, 600

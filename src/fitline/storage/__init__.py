@@ -7,12 +7,13 @@ from typing import Any, NoReturn
 from fitline.errors import InputError
 from fitline.output import atomic
 from fitline.storage.codec import Malformed, decode, encode
+from fitline.storage.migration import migrate
 from fitline.storage.records import SavedEstimator, SavedModel
 
 __all__ = ["SavedEstimator", "SavedModel", "read_model", "write_model"]
 
 FORMAT = "fitline-model"
-VERSION = 1
+VERSION = 2
 _RECORDS = {"model": SavedModel, "estimator": SavedEstimator}
 
 
@@ -39,6 +40,10 @@ def read_model(path: str | os.PathLike[str]) -> SavedModel | SavedEstimator:
             f"to version {VERSION}. Upgrade to a newer fitline to open it."
         )
     key = "estimator" if "estimator" in content else "model"
+    try:
+        migrate(content[key], content["version"])
+    except (AttributeError, LookupError, TypeError):
+        raise _damaged(name, f"{key!r} is missing or wrong") from None
     try:
         record = decode(content.get(key), _RECORDS[key], key)
         for sound, part in record.checks():

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from fitline.design.encoding import Encoding
+from fitline.design.rows import Split
 from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.settings import KINDS
 from fitline.inference.summary import Summary
 from fitline.linalg.arrays import Array
-from fitline.tables.encoding import Encoding
-from fitline.tables.rows import Split
 
 
 @dataclass(frozen=True)

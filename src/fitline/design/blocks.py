@@ -1,0 +1,98 @@
+"""From chunks to the source of encoded blocks that a fit folds over."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fitline.design.encoding import Encoding
+from fitline.errors import InputError
+from fitline.linalg.arrays import Array
+from fitline.linalg.matrix import Dense
+from fitline.reading import spill
+from fitline.reading.chunks import Chunk, Chunks, Loader, LocalChunks
+from fitline.reading.labels import Lookup, numbers
+from fitline.sources.block import Block, stack
+from fitline.sources.checks import LARGEST, first_fault
+from fitline.sources.memory import MemorySource
+from fitline.sources.source import Source
+from fitline.sources.stream import StreamSource
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Makes blocks. `clusters` holds the name of the cluster column and all of its labels."""
+
+    encoding: Encoding
+    clusters: tuple[str, Lookup] | None = None
+
+    def block(self, chunk: Chunk, start: int = 0, out: Array | None = None) -> Block:
+        encoding, groups = self.encoding, None
+        weights, counts = (
+            None if name is None else numbers(chunk, name)
+            for name in (encoding.weights, encoding.counts)
+        )
+        if counts is not None:
+            weights = counts if weights is None else weights * counts
+        if self.clusters is not None:
+            name, lookup = self.clusters
+            groups = lookup.codes(chunk.columns[name])
+        X, y = encoding.matrix(chunk, out), encoding.target(chunk)
+        return Block(X, y, weights, counts, encoding.offset(chunk), groups, start)
+
+    def source(self, chunks: Chunks) -> Source:
+        """Return the encoded rows: in memory if they fit, and otherwise encoded on each pass."""
+        names, (starts, n_rows) = self.encoding.names, chunks.starts()
+        if not isinstance(chunks, LocalChunks):
+            return self._on_cluster(chunks, starts, n_rows)
+        if chunks.resident or 8 * n_rows * (self.encoding.row_cells + 2) <= spill.MEMORY_BYTES:
+            return MemorySource(self._whole(chunks, starts, n_rows), chunks.n_jobs, names)
+        bounds = [*starts.values(), n_rows]
+        loaders = [
+            partial(self._piece, load, rows, start)
+            for load, start, stop in zip(chunks.loaders, bounds, bounds[1:], strict=False)
+            for rows in self.encoding.pieces(stop - start)
+            if stop > start
+        ]
+        sparse, n_jobs = self.encoding.sparse, chunks.n_jobs
+        return StreamSource(loaders, n_rows, len(names), sparse=sparse, names=names, n_jobs=n_jobs)
+
+    def check_sizes(self, chunk: Chunk) -> None:
+        """Refuse a value that is too large to fit, and name its row as the user knows it."""
+        encoding = self.encoding
+        for rows in map(chunk.take, encoding.pieces(chunk.n_rows)):
+            block = self.block(rows)
+            y = Dense(block.y.reshape(-1, 1))
+            for names, values in ((encoding.names, block.X), ([encoding.design.target.name], y)):
+                if fault := first_fault(values):
+                    row, column, value = fault
+                    raise InputError(
+                        f"Column {names[column]!r}, {rows.place(row)}: {value:g} is larger than "
+                        f"the limit of {LARGEST:g}. Use a larger unit."
+                    ) from None
+
+    def _on_cluster(self, chunks: Any, starts: dict[int, int], n_rows: int) -> Source:
+        from fitline.sources.cluster import ClusterSource
+
+        parts, names = chunks.apply(partial(self._partition, starts)), self.encoding.names
+        return ClusterSource(parts, n_rows, len(names), sparse=self.encoding.sparse, names=names)
+
+    def _partition(self, starts: dict[int, int], chunks: list[Chunk]) -> Block:
+        return stack(list(map(self.block, chunks)))._replace(start=starts[chunks[0].index])
+
+    def _piece(self, load: Loader, rows: slice, start: int) -> Block:
+        return self.block(load().take(rows), start + rows.start)
+
+    def _whole(self, chunks: Chunks, starts: dict[int, int], n_rows: int) -> Block:
+        if self.encoding.sparse:
+            return stack(chunks.each(self.block))
+        X = np.empty((n_rows, len(self.encoding.names)), order="F")
+
+        def fill(chunk: Chunk) -> Block:
+            start = starts[chunk.index]
+            block = self.block(chunk, out=X[start : start + chunk.n_rows])
+            # Its rows of X are in place already, so they must not be stacked again.
+            return block._replace(X=Dense(block.X.data[:, :0]))
+
+        return stack(chunks.each(fill))._replace(X=Dense(X))

@@ -1,0 +1,93 @@
+"""Predictions for every row of a chunk: missing where the row cannot be encoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.design.encoding import Encoding
+from fitline.fitting.fitted import Fitted
+from fitline.inference.intervals import Uncertainty, interval
+from fitline.linalg.arrays import Array
+from fitline.reading.chunks import Chunk
+from fitline.reading.labels import label_array
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One entry per row. Where `missing` is true, a number is NaN and a label is None."""
+
+    values: Array  # (n,) numbers or class labels
+    missing: Array  # (n,)
+    probabilities: Array | None = None  # (n, classes)
+    limits: Array | None = None  # (n, 2)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """What to predict. `interval` is None, "confidence" or "prediction"."""
+
+    encoding: Encoding
+    fitted: Fitted
+    probabilities: bool = False
+    interval: str | None = None
+    level: float = 0.95
+    uncertainty: Uncertainty | None = None
+
+    def __call__(self, chunk: Chunk) -> Predictions:
+        encoding, fitted = self.encoding, self.fitted
+        present = chunk.complete(encoding.design.inputs)
+        rows = chunk.take(present)
+        if encoding.unseen == "missing":
+            known = encoding.known(rows)
+            present[present] = known
+            rows = rows.take(known)
+        pieces = [self._scores(rows.take(piece)) for piece in encoding.pieces(rows.n_rows)]
+        eta = np.concatenate([eta for eta, _ in pieces], axis=1)
+        values = eta[0]
+        if encoding.classes is not None:
+            values = label_array(encoding.classes)[fitted.decisions(eta)]
+        return Predictions(
+            spread(values, present),
+            ~present,
+            spread(fitted.probabilities(eta).T, present) if self.probabilities else None,
+            spread(np.concatenate([ends for _, ends in pieces]), present)
+            if self.interval
+            else None,
+        )
+
+    def _scores(self, rows: Chunk) -> tuple[Array, Array]:
+        X = self.encoding.matrix(rows)
+        eta = self.fitted.scores(X, self.encoding.offset(rows))
+        if self.interval is None:
+            return eta, np.empty((0, 2))
+        return eta, interval(self.uncertainty, X, eta[0], self.interval, self.level)
+
+
+def prediction_notes(encoding: Encoding, fitted: Fitted) -> list[str]:
+    """Return what a reader of the predictions, or of their metrics, would not assume."""
+    target, classes = encoding.design.target, encoding.classes
+    if classes is None and not target.expression.is_column:
+        return [f"Predictions and metrics are on the scale of {target.name}."]
+    if classes is not None and len(classes) == 2 and fitted.threshold != 0.5:
+        return [f"{classes[1]!r} is predicted where its probability is above {fitted.threshold:g}."]
+    return []
+
+
+def with_room_for_missing(values: Array) -> Array:
+    """Return the values in a type that can hold NaN or None."""
+    return values.astype(float if values.dtype.kind in "iuf" else object, copy=False)
+
+
+def spread(values: Array, present: Array) -> Array:
+    """Return an entry for every row, from those of the rows that are present."""
+    if len(values) == len(present):
+        return values
+    values = with_room_for_missing(values)
+    whole = np.full((len(present), *values.shape[1:]), None, dtype=values.dtype)  # None is NaN too
+    whole[present] = values
+    return whole
+
+
+def join(parts: Sequence[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

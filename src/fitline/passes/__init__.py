@@ -1,0 +1,1 @@
+"""What one pass over the rows computes: moments, Grams, factors and samples."""

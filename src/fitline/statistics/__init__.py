@@ -1,1 +1,0 @@
-"""Statistics of the rows that merge across blocks."""
