@@ -8,6 +8,7 @@ from fitline.design.encoding import Encoding
 from fitline.design.rows import Split
 from fitline.errors import InputError
 from fitline.reading import Table
+from fitline.reading.columns import Label
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Request:
     unseen: str = "error"
     split: Split | None = None
     intercept: bool = True
+    event: Label | None = None
+    trials: str | None = None
+    where: str | None = None
+    missing: str = "drop"
 
     def __post_init__(self) -> None:
         if (self.target is None) == (self.formula is None):
@@ -37,6 +42,8 @@ class Request:
                     f"{role} must be the name of a column, not a {type(value).__name__}. "
                     "Add the values to the table as a column."
                 )
+        if (self.event, self.trials, self.where, self.missing) != (None, None, None, "drop"):
+            raise InputError("event, trials, where and missing are not available yet.")
         if self.unseen not in ("error", "missing"):
             raise InputError(f"unseen must be 'error' or 'missing', not {self.unseen!r}.")
 

@@ -111,6 +111,13 @@ class Split:
         if self.seed < 0:
             raise InputError(f"random_state must be zero or more, not {self.seed!r}.")
 
+    @classmethod
+    def of(cls, test_size: float | None, seed: int, by: str | None, latest: str | None) -> "Split":
+        """Return the split that `fit`'s arguments ask for."""
+        if test_size is None or by is not None or latest is not None:
+            raise InputError("test_by and test_latest are not available yet.")
+        return cls(test_size, seed)
+
     def chooser(self, chunks: Chunks, classes: Task[Array] | None, n_classes: int) -> Task[Array]:
         """Return the task that marks a chunk's held-out rows. `classes` gives its class codes."""
         strata = classes or _one_stratum

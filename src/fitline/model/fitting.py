@@ -42,13 +42,19 @@ def fit(
     *,
     formula: str | None = None,
     kind: str | None = None,
+    event: Any = None,
+    trials: str | None = None,
     drop: str | Sequence[str] = (),
+    where: str | None = None,
     weights: str | None = None,
     counts: str | None = None,
     cov: str | None = None,
     cluster: str | None = None,
     level: float = 0.95,
     test_size: float | None = None,
+    test_by: str | None = None,
+    test_latest: str | None = None,
+    missing: str = "drop",
     unseen: str = "error",
     n_jobs: int | None = None,
     device: str = "cpu",
@@ -69,8 +75,24 @@ def fit(
     """
     cov = _covariance(cov, cluster)
     check_level(level)
-    split = None if test_size is None else Split(test_size, seed_of(settings.get("random_state")))
-    request = Request(target, formula, kind, _names(drop), weights, counts, cluster, unseen, split)
+    split = None
+    if (test_size, test_by, test_latest) != (None, None, None):
+        split = Split.of(test_size, seed_of(settings.get("random_state")), test_by, test_latest)
+    request = Request(
+        target=target,
+        formula=formula,
+        kind=kind,
+        event=event,
+        trials=trials,
+        drop=_names(drop),
+        where=where,
+        weights=weights,
+        counts=counts,
+        cluster=cluster,
+        missing=missing,
+        unseen=unseen,
+        split=split,
+    )
     with _problem(data, request, settings, n_jobs, device, progress) as problem:
         table, source = problem.table, problem.source
         coding = table.encoder.encoding
@@ -109,10 +131,14 @@ def compare(
     *,
     formula: str | None = None,
     kind: str | None = None,
+    event: Any = None,
+    trials: str | None = None,
     solvers: Sequence[str] | None = None,
     drop: str | Sequence[str] = (),
+    where: str | None = None,
     weights: str | None = None,
     counts: str | None = None,
+    missing: str = "drop",
     n_jobs: int | None = None,
     device: str = "cpu",
     progress: Any = None,
@@ -129,7 +155,18 @@ def compare(
     """
     from fitline.fitting.compare import compare_solvers
 
-    request = Request(target, formula, kind, _names(drop), weights, counts)
+    request = Request(
+        target=target,
+        formula=formula,
+        kind=kind,
+        event=event,
+        trials=trials,
+        drop=_names(drop),
+        where=where,
+        weights=weights,
+        counts=counts,
+        missing=missing,
+    )
     with _problem(data, request, settings, n_jobs, device, progress) as problem:
         trials = compare_solvers(problem.source, problem.settings, problem.n_classes, solvers)
     comparison = Comparison(trials)
