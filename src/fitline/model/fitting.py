@@ -168,8 +168,8 @@ def compare(
         missing=missing,
     )
     with _problem(data, request, settings, n_jobs, device, progress) as problem:
-        trials = compare_solvers(problem.source, problem.settings, problem.n_classes, solvers)
-    comparison = Comparison(trials)
+        runs = compare_solvers(problem.source, problem.settings, problem.n_classes, solvers)
+    comparison = Comparison(runs)
     comparison.notes = problem.table.notes
     return comparison
 
