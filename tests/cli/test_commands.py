@@ -243,8 +243,8 @@ def test_report_sets_accuracy_beside_that_of_guessing(run):
     assert "<strong>60.0%</strong> right by always guessing" in page  # 40 + 20 are "no"
 
 
-def test_row_of_totals_gets_no_prediction(run):
+def test_row_of_totals_is_not_fitted_but_gets_a_prediction(run):
     Path("a.csv").write_text("a,b,y\n1,7,8\n5,3,8\n2,4,6\n9,8,17\n3,9,12\n20,31,51\n")
     assert run("fit a.csv --target y --out m.json --json").json()["n_rows"] == 5
     rows = run("predict m.json a.csv").rows()
-    assert [float(row["prediction"]) for row in rows] == pytest.approx([8, 8, 6, 17, 12])
+    assert [float(row["prediction"]) for row in rows] == pytest.approx([8, 8, 6, 17, 12, 51])

@@ -221,7 +221,7 @@ class Model:
 
     def _inputs(self, table: Table) -> Wanted:
         kinds = column_kinds(self.encoding.design, settled=True, target=False)
-        return Wanted.of(table, kinds, self.encoding.conventions)
+        return Wanted.of(table, kinds, self.encoding.conventions, every_row=True)
 
     def _per_row(self, data: Any, reading: Reading, predictor: Predictor, part: str) -> Any:
         task: Callable[[Chunk], Array] = partial(_predicted, predictor, part)

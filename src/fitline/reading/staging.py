@@ -30,10 +30,15 @@ class Wanted:
     names: Mapping[str, str]
     kinds: Mapping[str, Any]
     conventions: Conventions | None  # of the training table; None for that table itself
+    every_row: bool = False  # rows of totals too
 
     @classmethod
     def of(
-        cls, table: Table, kinds: Mapping[str, str | None], conventions: Conventions | None = None
+        cls,
+        table: Table,
+        kinds: Mapping[str, str | None],
+        conventions: Conventions | None = None,
+        every_row: bool = False,
     ) -> "Wanted":
         """Find columns that hold "numbers", "labels" or, for None, whichever they turn out to."""
         names: dict[str, str] = {}
@@ -45,10 +50,12 @@ class Wanted:
                     "Give the table a column for each."
                 )
         expected = {theirs: kinds[ours] for theirs, ours in names.items() if kinds[ours]}
-        return cls({ours: theirs for theirs, ours in names.items()}, expected, conventions)
+        return cls(
+            {ours: theirs for theirs, ours in names.items()}, expected, conventions, every_row
+        )
 
     def batches(self, table: Table, raw: bool = False) -> Iterator[Any]:
-        for batch in table.batches(list(self.names.values()), expect=self.kinds, raw=raw):
+        for batch in table.batches(list(self.names.values()), self.kinds, raw, self.every_row):
             for ours, theirs in self.names.items():
                 if self.conventions is not None and self.kinds.get(theirs) == "numbers":
                     self.conventions.check(batch, ours, theirs)

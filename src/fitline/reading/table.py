@@ -64,7 +64,11 @@ class Table:
         return self.names[self._names.position(str(name))]
 
     def batches(
-        self, columns: Iterable[str], expect: Mapping[str, str] | None = None, raw: bool = False
+        self,
+        columns: Iterable[str],
+        expect: Mapping[str, str] | None = None,
+        raw: bool = False,
+        every_row: bool = False,
     ) -> Iterator[Batch]:
         """Yield these columns, each of one kind throughout. No batch is empty.
 
@@ -79,7 +83,7 @@ class Table:
         done, total = 0, sum(origin.size for origin in self._origins)
         for origin, part, names in self._parts():
             with self._blaming(origin):
-                for batch, share in self._read_part(origin, part, names, readers, raw):
+                for batch, share in self._read_part(origin, part, names, readers, raw, every_row):
                     yield batch
                     if self._progress:
                         self._progress(done + round(share * origin.size), total)
@@ -104,6 +108,7 @@ class Table:
         names: Names,
         readers: Mapping[str, ColumnReader],
         raw: bool,
+        every_row: bool,
     ) -> Iterator[tuple[Batch, float]]:
         at = {name: names.position(reader.name) for name, reader in readers.items()}
         plain: dict[int, str | None] = {}
@@ -126,7 +131,7 @@ class Table:
                     plain.pop(at[name], None)
             n_rows, is_whole = chunk.n_rows, is_first and chunk.share == 1
             is_first = False
-            if is_whole and not part.dialect.typed:
+            if is_whole and not (part.dialect.typed or every_row):
                 note = partial(self._note_on, origin)
                 if ends_in_totals(columns.values(), n_rows, chunk.place, note):
                     n_rows -= 1
