@@ -118,10 +118,10 @@ def test_offset_is_a_term_with_coefficient_one(sales):
     ("formula", "named"),
     [
         ("y ~ x^2", r"I\(x \*\* 2\)"),
-        ("y ~ x | g", r"'\|'"),
+        ("y ~ x + (1 | g)", "Random effects"),
         ("y ~ 2:x", "'2'"),
-        ("y ~ np.log(x)", "np.log"),
-        ("y ~ I(x > 2)", "x > 2"),
+        ("y ~ np.load(x)", "np.load"),
+        ("y ~ x > 2", r"inside I\(\)"),
         ("y ~ I(x # z)", "#"),
         ("y ~ I(2)", "name a column"),
         ("y ~ {x}", "'{'"),

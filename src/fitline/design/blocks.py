@@ -35,6 +35,8 @@ class Encoder:
         )
         if counts is not None:
             weights = counts if weights is None else weights * counts
+        if (trials := encoding.trials(chunk)) is not None:
+            weights = trials if weights is None else weights * trials
         if self.clusters is not None:
             name, lookup = self.clusters
             groups = lookup.codes(chunk.columns[name])
@@ -47,7 +49,9 @@ class Encoder:
         if not isinstance(chunks, LocalChunks):
             return self._on_cluster(chunks, starts, n_rows)
         if chunks.resident or 8 * n_rows * (self.encoding.row_cells + 2) <= spill.MEMORY_BYTES:
-            return MemorySource(self._whole(chunks, starts, n_rows), chunks.n_jobs, names)
+            whole = self._whole(chunks, starts, n_rows)
+            if not _is_averaged(whole):
+                return MemorySource(whole, chunks.n_jobs, names)
         bounds = [*starts.values(), n_rows]
         loaders = [
             partial(self._piece, load, rows, start)
@@ -79,14 +83,16 @@ class Encoder:
         return ClusterSource(parts, n_rows, len(names), sparse=self.encoding.sparse, names=names)
 
     def _partition(self, starts: dict[int, int], chunks: list[Chunk]) -> Block:
-        return stack(list(map(self.block, chunks)))._replace(start=starts[chunks[0].index])
+        return _stack(list(map(self.block, chunks)))._replace(start=starts[chunks[0].index])
 
     def _piece(self, load: Loader, rows: slice, start: int) -> Block:
         return self.block(load().take(rows), start + rows.start)
 
     def _whole(self, chunks: Chunks, starts: dict[int, int], n_rows: int) -> Block:
         if self.encoding.sparse:
-            return stack(chunks.each(self.block))
+            return _stack(chunks.each(self.block))
+        if len(starts) == 1:
+            return chunks.fold(self.block)
         X = np.empty((n_rows, len(self.encoding.names)), order="F")
 
         def fill(chunk: Chunk) -> Block:
@@ -96,3 +102,17 @@ class Encoder:
             return block._replace(X=Dense(block.X.data[:, :0]))
 
         return stack(chunks.each(fill))._replace(X=Dense(X))
+
+
+def _is_averaged(block: Block) -> bool:
+    """Whether X is `Averaged`, which only new rows can be. A source in memory would write it out."""
+    return hasattr(block.X, "unknown")
+
+
+def _stack(blocks: list[Block]) -> Block:
+    if not any(map(_is_averaged, blocks)):
+        return stack(blocks)
+    from fitline.design.averaged import Averaged
+
+    bare = [block._replace(X=Dense(np.empty((block.n_rows, 0)))) for block in blocks]
+    return stack(bare)._replace(X=Averaged.stacked([block.X for block in blocks]))

@@ -1,155 +1,139 @@
-"""A call in a formula, such as `I(x ** 2)`, checked against the closed set and turned into data.
-
-Python's parser reads the call, and nothing evaluates it. Names and texts reach that parser as
-placeholders, since it would refuse `class` and turn the sign µ into a Greek letter.
-"""
+"""The factor that a call in a formula stands for, such as `C(g, ref='b')` or `ns(x, 4)`."""
 
 import ast
-import re
-from dataclasses import dataclass, field
+import math
 
-from fitline.design.design import Factor
-from fitline.design.expressions import Expression, column
-from fitline.design.limits import MAX_DEGREE, MAX_NESTING
-from fitline.errors import InputError
+from fitline.design.design import Factor, plain
+from fitline.design.expressions import Expression, column, number
+from fitline.design.limits import MAX_DEGREE, MAX_KNOTS
+from fitline.design.syntax import Syntax
 from fitline.reading.columns import Label
 
-_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
-_NUMERIC = ("log", "exp", "sqrt", "center", "scale")
-_TREATMENTS = ("contr.treatment", "Treatment")
-FUNCTIONS = ("C", "I", *_NUMERIC, "poly", "offset", *_TREATMENTS)
-CLOSED_SET = (
-    "A formula may hold + - : * 0 1 . and C(), I(), log(), exp(), sqrt(), poly(), center(), "
-    "scale() and offset(). Compute anything else as a column beforehand."
+_REFERENCE_KEYWORDS = ("contrasts", "base", "reference", "ref")
+_CATEGORIES = (
+    "Write C(column), C(column, ref='b') to choose the reference, or C(column, levels=['b', 'a']) "
+    "to list each level once, in order. For a condition, write I(x > 0)."
 )
 
 
-@dataclass
-class Call:
-    """The source of one call, and the columns and texts that its placeholders stand for."""
+def factor_of(syntax: Syntax) -> Factor:
+    node = syntax.root
+    assert isinstance(node, ast.Call)
+    match syntax.function(node), node.args, node.keywords:
+        case "C", _, _:
+            return _categorical(syntax, node)
+        case "poly", _, _:
+            return Factor(syntax.name, _polynomial(syntax, node))
+        case "ns" | "bs" as function, _, _:
+            return Factor(syntax.name, _spline(syntax, node, function))
+        case "cbind", _, _:
+            raise syntax.refusal(node, "cbind(events, others) can only be the target.")
+        case "offset", [argument], []:
+            expression = syntax.of_columns(argument)
+        case _:
+            expression = syntax.of_columns(node)
+    # Only a bare name may hold text, so I(x) has to remain arithmetic.
+    if expression.is_column:
+        expression = Expression("*", (expression, number(1)))
+    return Factor(syntax.name, expression, boolean=expression.is_condition)
 
-    source: str = ""
-    columns: dict[str, str] = field(default_factory=dict)
-    texts: dict[str, str] = field(default_factory=dict)
 
-    def add(self, source: str) -> None:
-        self.source += source + " "
+def events_and_trials(syntax: Syntax) -> tuple[Factor, Factor]:
+    """Read cbind(events, others). In cbind(events, n - events) the trials are the column n."""
+    node = syntax.root
+    assert isinstance(node, ast.Call)
+    if len(node.args) != 2 or node.keywords:
+        raise syntax.refusal(node, "Write cbind(events, others), with the two counts of a row.")
+    events, others = map(syntax.of_columns, node.args)
+    target = Factor(events.column or syntax.spell(node.args[0]), events)
+    match others:
+        case Expression("-", (total, taken)) if total.is_column and taken == events:
+            return target, plain(total.column)
+    return target, Factor(syntax.name, Expression("+", (events, others)))
 
-    def add_column(self, name: str) -> None:
-        self._hold(self.columns, f"_c{len(self.columns)}", name)
 
-    def add_text(self, text: str) -> None:
-        self._hold(self.texts, f"_t{len(self.texts)}", text)
+def _categorical(syntax: Syntax, node: ast.Call) -> Factor:
+    """Read C(x) with a reference, its levels, or both. R's and patsy's spellings work too."""
+    name = syntax.column_name(node.args[0]) if node.args else None
+    if name is None:
+        raise syntax.refusal(node, _CATEGORIES)
+    given: dict[str, tuple[Label, ...]] = {}
+    options = [*(("", option) for option in node.args[1:]), *syntax.keywords(node)]
+    while options:
+        keyword, option = options.pop()
+        if syntax.function(option) == "Treatment" and keyword in ("", "contrasts"):
+            assert isinstance(option, ast.Call)
+            options += [*(("ref", level) for level in option.args), *syntax.keywords(option)]
+            continue
+        is_single, values = syntax.literal(option) is not None, syntax.literals(option)
+        role = "ref" if is_single else "levels"
+        keywords = _REFERENCE_KEYWORDS if is_single else ("levels",)
+        if values is None or role in given or keyword not in ("", *keywords):
+            raise syntax.refusal(node, _CATEGORIES)
+        given[role] = values
+    levels = given.get("levels", ())
+    if len(set(levels)) < len(levels):
+        raise syntax.refusal(node, _CATEGORIES)
+    return Factor(
+        syntax.name, column(name), True, given["ref"][0] if "ref" in given else None, levels
+    )
 
-    def _hold(self, held: dict[str, str], placeholder: str, value: str) -> None:
-        held[placeholder] = value
-        self.add(placeholder)
 
-    def factor(self) -> Factor:
-        """Return the factor that the call describes, named as formulaic would name it."""
-        try:
-            node = ast.parse(self.source, mode="eval").body
-            name = self._spell(ast.unparse(node))
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise InputError(
-                f"The formula's {self._spell(self.source.replace(' ', ''))[:200]!r} cannot be "
-                "read. Check its commas and operators, and put unusual names in `backticks`."
-            ) from None
-        match node:
-            case ast.Call(ast.Name("C")):
-                return self._categorical(node, name)
-            case ast.Call(ast.Name("poly")):
-                expression = self._polynomial(node)
-            case ast.Call(ast.Name("offset"), [argument], []):
-                expression = self._of_columns(argument)
-            case _:
-                expression = self._of_columns(node)
-        # Only a bare name may hold text, so I(x) has to remain arithmetic.
-        if expression.is_column:
-            expression = Expression("*", (expression, Expression("number", constants=(1.0,))))
-        return Factor(name, expression)
+def _options(
+    syntax: Syntax, node: ast.Call, positional: tuple[str, ...], others: tuple[str, ...], usage: str
+) -> dict[str, tuple[float, ...]]:
+    """Return the numbers that each option was given. The first argument is not an option."""
+    given = [*zip(positional, node.args[1:], strict=False), *syntax.keywords(node)]
+    options = {}
+    for keyword, option in given:
+        values = syntax.literals(option) or ()
+        numbers = tuple(value for value in values if not isinstance(value, str))
+        if keyword in (*positional, *others) and numbers and numbers == values:
+            options[keyword] = numbers
+    if not node.args or len(options) != len(node.args) - 1 + len(node.keywords):
+        raise syntax.refusal(node, usage)
+    return options
 
-    def _categorical(self, node: ast.Call, name: str) -> Factor:
-        """Read C(x), C(x, contr.treatment(level)), C(x, Treatment(level)) or C(x, ref=level)."""
-        options = [*node.args[1:], *(keyword.value for keyword in node.keywords)]
-        keywords = [keyword.arg for keyword in node.keywords]
-        match options:
-            case [ast.Call(function, args, named)] if ast.unparse(function) in _TREATMENTS:
-                options = [*args, *(keyword.value for keyword in named)]
-                keywords += [keyword.arg for keyword in named]
-        if len(options) <= 1 and set(keywords) <= {"contrasts", "base", "reference", "ref"}:
-            levels = [self._literal(option) for option in options]
-            match node.args:
-                case [ast.Name(held), *_] if held in self.columns and None not in levels:
-                    return Factor(name, column(self.columns[held]), True, next(iter(levels), None))
-        raise self._refusal(
-            node, "Write C(column), or C(column, ref='level') to choose the reference."
-        )
 
-    def _polynomial(self, node: ast.Call) -> Expression:
-        options = dict(zip(("degree", "raw"), map(self._literal, node.args[1:]), strict=False))
-        options |= {str(keyword.arg): self._literal(keyword.value) for keyword in node.keywords}
-        each_once = len(options) == len(node.args) - 1 + len(node.keywords)
-        degree, raw = options.pop("degree", 1), options.pop("raw", False)
-        in_range = type(degree) is int and 1 <= degree <= MAX_DEGREE
-        if options or not (each_once and in_range and isinstance(raw, bool)):
-            raise self._refusal(
-                node, f"Write poly(x, degree), with a degree from 1 to {MAX_DEGREE}."
-            )
-        assert isinstance(degree, int)
-        argument = self._of_columns(node.args[0])
-        return Expression("powers" if raw else "poly", (argument,), degree=degree)
+def _whole(values: tuple[float, ...], least: int, most: int) -> int | None:
+    """Return the one whole number that was given, if it is in range."""
+    match values:
+        case [int(value)] if not isinstance(value, bool) and least <= value <= most:
+            return value
+    return None
 
-    def _literal(self, node: ast.expr) -> Label | None:
-        match node:
-            case ast.Name(held) if held in self.texts:
-                return self.texts[held]
-            case ast.Constant(int() | float() as value) if abs(value) < 1e308:
-                return value
-            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
-                return self._literal(ast.Constant(-value))
-        return None
 
-    def _of_columns(self, node: ast.expr, depth: int = 0) -> Expression:
-        expression = self._arithmetic(node, depth)
-        if not expression.columns:
-            raise self._refusal(node, "It has to name a column.")
-        return expression
+def _polynomial(syntax: Syntax, node: ast.Call) -> Expression:
+    usage = f"Write poly(x, degree), with a degree from 1 to {MAX_DEGREE}."
+    options = _options(syntax, node, ("degree", "raw"), (), usage)
+    degree, raw = _whole(options.get("degree", (1,)), 1, MAX_DEGREE), options.get("raw", (False,))
+    if degree is None or len(raw) > 1 or not isinstance(raw[0], bool):
+        raise syntax.refusal(node, usage)
+    argument = syntax.of_columns(node.args[0])
+    return Expression("powers" if raw[0] else "poly", (argument,), degree=degree)
 
-    def _arithmetic(self, node: ast.expr, depth: int) -> Expression:
-        if depth > MAX_NESTING:
-            raise InputError(
-                f"A call in the formula is more than {MAX_NESTING} operations deep, which is the "
-                "limit. Compute it as a column beforehand."
-            )
-        match node:
-            case ast.Name(held) if held in self.columns:
-                return column(self.columns[held])
-            case ast.Constant() if isinstance(value := self._literal(node), (int, float)):
-                return Expression("number", constants=(float(value),))
-            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                sides = self._arithmetic(left, depth + 1), self._arithmetic(right, depth + 1)
-                return Expression(_OPERATORS[type(operator)], sides)
-            case ast.UnaryOp(ast.USub(), operand):
-                return Expression("negate", (self._arithmetic(operand, depth + 1),))
-            case ast.UnaryOp(ast.UAdd(), operand) | ast.Call(ast.Name("I"), [operand], []):
-                return self._arithmetic(operand, depth + 1)
-            case ast.Call(ast.Name("center" | "scale" as function), [operand], []):
-                return Expression(function, (self._of_columns(operand, depth + 1),))
-            case ast.Call(ast.Name(function), [operand], []) if function in _NUMERIC:
-                return Expression(function, (self._arithmetic(operand, depth + 1),))
-        raise self._refusal(
-            node,
-            "Arithmetic may hold columns, numbers, + - * / ** and log, exp, sqrt, center and "
-            "scale of one argument. Compute anything else as a column beforehand.",
-        )
 
-    def _refusal(self, node: ast.expr, way_out: str) -> InputError:
-        return InputError(f"A formula cannot hold {self._spell(ast.unparse(node))!r}. {way_out}")
-
-    def _spell(self, source: str) -> str:
-        """Put the names and texts back in the place of their placeholders."""
-        spellings = {held: repr(text) for held, text in self.texts.items()}
-        for held, name in self.columns.items():
-            spellings[held] = name if name.replace(".", "_").isidentifier() else f"`{name}`"
-        return re.sub(r"_[ct]\d+", lambda found: spellings.get(found[0], found[0]), source)
+def _spline(syntax: Syntax, node: ast.Call, function: str) -> Expression:
+    """Read a spline. The knots that have to come from the rows are NaN."""
+    usage = (
+        f"Write {function}(x, df) or {function}(x, knots=[2, 5]), with at most {MAX_KNOTS} knots. "
+        "Boundary.knots=[0, 9] sets the ends. "
+    )
+    usage += "df is 1 or more." if function == "ns" else "df is at least the degree=, which is 3."
+    positional = ("df", "knots") if function == "ns" else ("df", "knots", "degree")
+    options = _options(syntax, node, positional, ("Boundary.knots",), usage)
+    degree = _whole(options.get("degree", (3,)), 1, MAX_DEGREE)
+    least = 1 if function == "ns" else degree or 1
+    df = _whole(options.get("df", (least,)), least, least + MAX_KNOTS)
+    knots, ends = options.get("knots", ()), options.get("Boundary.knots", (math.nan, math.nan))
+    if (
+        not (degree and df)
+        or (knots and "df" in options)
+        or len(knots) > MAX_KNOTS
+        or len(ends) != 2
+    ):
+        raise syntax.refusal(node, usage)
+    low, high = sorted(ends)
+    interior = sorted(knots) or [math.nan] * (df - least)
+    constants = tuple(map(float, (low, *interior, high)))
+    return Expression(function, (syntax.of_columns(node.args[0]),), "", constants, degree)

@@ -2,41 +2,56 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from fitline.design import assembly
+from fitline.design.derivatives import slopes
 from fitline.design.design import Design, Factor
-from fitline.design.expressions import finite_values
-from fitline.design.layout import Span, lay_out, reference_position
-from fitline.design.limits import MAX_ORDER
+from fitline.design.evaluation import finite_values
+from fitline.design.layout import Span, TermColumns, lay_out
 from fitline.errors import InputError
 from fitline.linalg.arrays import Array
-from fitline.linalg.matrix import Dense, Matrix, as_matrix
-from fitline.reading.columns import Batch, Column, Label, Numbers
+from fitline.linalg.matrix import Matrix
+from fitline.reading.chunks import Chunk
+from fitline.reading.columns import Batch, Column, Label, Labels, Numbers
 from fitline.reading.conventions import Conventions
-from fitline.reading.labels import Lookup, label_at
+from fitline.reading.labels import Lookup, is_missing, label_at
 from fitline.text import listing
+
+AnyBatch = TypeVar("AnyBatch", bound=Batch)
 
 # Sixteen megabytes of encoded rows at a time.
 PIECE_CELLS = 1 << 21
+MISSING_RULES = ("drop", "fill")
+UNSEEN_RULES = ("error", "missing", "average")
+
+
+class Derivative(NamedTuple):
+    """How X and the offset change with one column. The offset is None if it does not."""
+
+    X: Matrix
+    offset: Array | None
 
 
 @dataclass(frozen=True)
 class Encoding:
     """A design with its levels and constants. The levels of its target are the classes.
 
-    Its methods take rows that have no missing value.
+    Its methods take rows that have a value in each of the `required` columns.
     """
 
     design: Design
     weights: str | None = None
     counts: str | None = None
     cluster: str | None = None
-    unseen: str = "error"  # or "missing": what a level that was not in the training rows gives
+    unseen: str = "error"  # what a level that was not in the training rows gives
     conventions: Conventions = field(default_factory=Conventions)
+    missing: str = "drop"
+    where: Factor | None = None  # the condition that chose the training rows, named by its text
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -47,9 +62,32 @@ class Encoding:
         """The names of the columns of X, which has none for the intercept."""
         return tuple(name for span in self.spans for name in span.names())
 
+    @cached_property
+    def term_columns(self) -> tuple[TermColumns, ...]:
+        """Each term of the design, in order, with its columns in X."""
+        widths = np.zeros(len(self.design.terms), dtype=np.intp)
+        for span in self.spans:
+            widths[span.term] += span.width
+        return tuple(
+            TermColumns(":".join(term), frozenset(term), np.arange(stop - width, stop))
+            for term, width, stop in zip(self.design.terms, widths, np.cumsum(widths), strict=True)
+        )
+
+    @cached_property
+    def indicators(self) -> Array:
+        """The mask of the columns of X that are 0/1 codes of levels, booleans or gaps."""
+        codes = [all(coding.factor.is_indicator for coding in span.codings) for span in self.spans]
+        widths = np.array([span.width for span in self.spans], dtype=np.intp)
+        return np.repeat(np.array(codes, dtype=bool), widths)
+
     @property
     def classes(self) -> tuple[Label, ...] | None:
         return self.design.target.levels or None
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        """The columns in which a gap leaves a row without a prediction."""
+        return self.design.absorbed_columns if self.missing == "fill" else self.design.inputs
 
     @cached_property
     def sparse(self) -> bool:
@@ -71,23 +109,20 @@ class Encoding:
     @property
     def well_formed(self) -> bool:
         """Whether this can encode rows: a check for what comes out of a model file."""
-        design = self.design
-        names = {factor.name for factor in design.factors}
+        design, where, fills = self.design, self.where, self.missing == "fill"
+        averages, inputs = fills or self.unseen == "average", (*design.factors, *design.offsets)
         return (
-            self.unseen in ("error", "missing")
+            self.unseen in UNSEEN_RULES
+            and self.missing in MISSING_RULES
+            and design.well_formed
+            and (where is None or (where.well_formed and where.expression.is_condition))
+            and all(bool(f.shares) == averages for f in inputs if f.categorical)
             and all(
-                f.expression.well_formed
-                and f.expression.columns
-                and f.categorical == bool(f.levels)
-                and len(set(f.levels)) == len(f.levels)
-                and reference_position(f) >= 0
-                for f in (design.target, *design.factors, *design.offsets)
+                (reader.fill is not None) == fills or reader.operation == "missing"
+                for factor in inputs
+                if not factor.categorical
+                for reader in factor.expression.readers()
             )
-            and not any(f.expression.is_basis for f in (design.target, *design.offsets))
-            and all(f.expression.is_column for f in design.factors if f.categorical)
-            and len(names) == len(design.factors)
-            and all(0 < len(set(term)) == len(term) <= MAX_ORDER for term in design.terms)
-            and names == {name for term in design.terms for name in term}
         )
 
     def pieces(self, n_rows: int) -> list[slice]:
@@ -95,103 +130,98 @@ class Encoding:
         count = max(1, min(n_rows, -(-n_rows * self.row_cells // PIECE_CELLS)))
         return [slice(n_rows * k // count, n_rows * (k + 1) // count) for k in range(count)]
 
-    def known(self, batch: Batch, target: bool = False) -> Array:
-        """Return the mask of the rows whose levels, and class if asked, were seen in training."""
+    def known(self, batch: Batch) -> Array:
+        """Return the mask of the rows that have no new level, or may take the average for one."""
         mask = np.ones(batch.n_rows, dtype=bool)
-        for factor in (*self.design.factors, *([self.design.target] if target else [])):
-            if factor.categorical:
-                mask &= self._lookups[factor.name].codes(cells(factor, batch)) >= 0
+        for factor in self.design.factors:
+            if factor.categorical and self.unseen != "average":
+                column = cells(factor, batch)
+                mask &= (self._lookups[factor.name].codes(column) >= 0) | is_missing(column)
         return mask
 
     def target(self, batch: Batch) -> Array:
-        """Return y as a block holds it."""
-        values = self._values(self.design.target, batch)
+        """Return y as a block holds it. With trials, that is the events' share of them."""
+        values = self.values(self.design.target, batch)
+        if (trials := self.trials(batch)) is not None:
+            values = np.rint(values) / trials
         return values if self.classes else values[:, None]
 
+    def trials(self, batch: Batch) -> Array | None:
+        factor = self.design.trials
+        return None if factor is None else np.rint(self.values(factor, batch))
+
     def offset(self, batch: Batch) -> Array | None:
-        values = [self._values(factor, batch) for factor in self.design.offsets]
+        values = [self.values(factor, batch) for factor in self.design.offsets]
         return np.sum(values, axis=0) if values else None
 
     def matrix(self, batch: Batch, out: Array | None = None) -> Matrix:
         """Return X. A dense one is written to `out`, if that is given."""
-        values = {factor.name: self._values(factor, batch) for factor in self.design.factors}
-        if self.sparse:
-            return self._sparse(values, batch.n_rows)
-        X = np.empty((batch.n_rows, len(self.names)), order="F") if out is None else out
-        start = 0
-        for span in self.spans:
-            part = X[:, start : start + span.width]
-            if span.filled < span.width:
-                part[:] = 0.0
-            for position, value in _entries(span, values):
-                part[np.arange(len(X)) if np.ndim(position) else slice(None), position] = value
-            start += span.width
-        return Dense(X)
+        return self._assembled(batch, None, out)
 
-    def _sparse(self, values: dict[str, Array], n_rows: int) -> Matrix:
-        from scipy.sparse import csr_array
+    def derivative(self, batch: Batch, column: str) -> Derivative:
+        """Return the derivatives of X and of the offset in a column. Levels and conditions are flat."""
 
-        filled = sum(span.filled for span in self.spans)
-        data, indices = np.empty((n_rows, filled)), np.empty((n_rows, filled), dtype=np.int32)
-        start = slot = 0
-        for span in self.spans:
-            for position, value in _entries(span, values):
-                data[:, slot], indices[:, slot] = value, start + position
-                slot += 1
-            start += span.width
-        starts = filled * np.arange(n_rows + 1, dtype=np.int32)
-        X = csr_array((data.ravel(), indices.ravel(), starts), shape=(n_rows, start))
-        X.eliminate_zeros()
-        X.sort_indices()
-        return as_matrix(X)
+        def moving(factors: tuple[Factor, ...]) -> dict[str, Array]:
+            numeric = (factor for factor in factors if not factor.categorical)
+            found = {f.name: slopes(f.expression, batch, column, f.name) for f in numeric}
+            return {name: slope for name, slope in found.items() if slope is not None}
 
-    def _values(self, factor: Factor, batch: Batch) -> Array:
-        """Return a factor's numbers, or its level's position in each row."""
+        offsets = list(moving(self.design.offsets).values())
+        X = self._assembled(batch, moving(self.design.factors))
+        return Derivative(X, np.sum(offsets, axis=0) if offsets else None)
+
+    @staticmethod
+    def with_value(batch: AnyBatch, column: str, value: Label) -> AnyBatch:
+        """Return the batch with one level or number in every row of a column."""
+        old = batch.columns[column]
+        new: Column = Labels(np.zeros(batch.n_rows, dtype=np.int32), (value,))
+        if isinstance(old, Numbers) and not isinstance(value, str):
+            new = replace(old, values=np.full(batch.n_rows, float(value)))
+        changed = replace(batch, columns={**batch.columns, column: new})
+        if isinstance(changed, Chunk):
+            changed = replace(changed, gaps=changed.gaps - {column})
+        return changed
+
+    def values(self, factor: Factor, batch: Batch) -> Array:
+        """Return a factor's numbers, or its level's position in each row: -1 for the average."""
         if not factor.categorical:
             return finite_values(factor.expression, batch, factor.name)
         column = cells(factor, batch)
         codes = self._lookups[factor.name].codes(column)
-        if codes.min(initial=0) < 0:
-            row = int(codes.argmin())
+        if codes.min(initial=0) >= 0:
+            return codes
+        is_target, gaps = factor is self.design.target, is_missing(column)
+        refused = (codes < 0) & ~gaps
+        if refused.any() and (is_target or self.unseen != "average"):
+            row = int(refused.argmax())
             way_out = "Correct the cell"
-            if factor is not self.design.target:
-                way_out += ", or fit with unseen='missing' (--unseen missing) to skip such rows"
+            if not is_target:
+                way_out += (
+                    ", or fit with unseen='missing' (--unseen missing) to skip such rows, or "
+                    "unseen='average' to give them the mean effect"
+                )
             raise InputError(
                 f"Column {factor.expression.column or factor.name!r}, {batch.place(row)}: "
                 f"{label_at(column, row)!r} was not in the training rows, which had "
                 f"{listing(factor.levels)}. {way_out}."
             )
-        return codes
+        return np.where(gaps, len(factor.levels), codes) if factor.missing_level else codes
+
+    def _assembled(
+        self, batch: Batch, slopes: dict[str, Array] | None, out: Array | None = None
+    ) -> Matrix:
+        factors = {factor.name: self.values(factor, batch) for factor in self.design.factors}
+        values = assembly.Values(factors, batch.n_rows, slopes)
+        if self.sparse:
+            return assembly.sparse(self.spans, values)
+        return assembly.dense(self.spans, values, out)
 
 
 def cells(factor: Factor, batch: Batch) -> Column:
     """Return the column that a factor reads or computes."""
     if factor.expression.is_column:
         return batch.columns[factor.expression.column]
-    return Numbers(finite_values(factor.expression, batch, factor.name))
-
-
-def _entries(span: Span, values: dict[str, Array]) -> list[tuple[Any, Any]]:
-    """Return the position within the span, and the value, of each entry that a row may fill.
-
-    Either is an array with one entry per row, or a number that holds for all rows.
-    """
-    entries: list[tuple[Any, Any]] = [(0, None)]
-    stride = 1
-    for coding in span.codings:
-        own = values[coding.factor.name]
-        if not coding.factor.categorical:
-            options: list[tuple[Any, Any]] = list(enumerate(np.atleast_2d(own)))
-        elif coding.omitted is None:
-            options = [(own, 1.0)]
-        else:
-            # Rows of the omitted level write a zero, to a column that is zero for them anyway.
-            position = own - (own >= max(1, coding.omitted))
-            options = [(position if coding.width > 1 else 0, own != coding.omitted)]
-        entries = [
-            (start + stride * step, value if earlier is None else earlier * value)
-            for step, value in options
-            for start, earlier in entries
-        ]
-        stride *= coding.width
-    return entries
+    values = finite_values(factor.expression, batch, factor.name)
+    if factor.expression.is_condition:
+        return Labels(values.astype(np.int32), (False, True))
+    return Numbers(values)

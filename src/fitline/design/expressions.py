@@ -1,40 +1,59 @@
-"""Arithmetic on columns, held as data. Only the operations listed here can ever run."""
+"""Arithmetic and logic on columns, held as data. Only the operations listed here can ever run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
 
-import numpy as np
+from fitline.design.limits import MAX_DEGREE, MAX_KNOTS
+from fitline.reading.columns import Label
 
-from fitline.errors import InputError
-from fitline.linalg.arrays import Array
-from fitline.reading.columns import Batch
-from fitline.reading.labels import numbers
-
-ARITHMETIC: dict[str, Any] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "**": np.power,
-    "negate": np.negative,
-    "log": np.log,
-    "exp": np.exp,
-    "sqrt": np.sqrt,
+OPERATORS = ("+", "-", "*", "/", "**")
+FUNCTIONS = ("log", "log1p", "log2", "log10", "exp", "sqrt", "abs", "sin", "cos")
+COMPARISONS = ("<", "<=", ">", ">=", "==")
+SPLINES = ("ns", "bs")
+# These give several columns, so nothing can take them as an argument.
+BASES = ("poly", "powers", *SPLINES)
+# These give 1 for true and 0 for false.
+CONDITIONS = (*COMPARISONS, "and", "or", "not", "in", "in_levels", "same", "truth", "missing")
+# These read cells, and their arguments are columns. Each has what it needs those to hold.
+READERS = {
+    "column": "numbers",
+    "truth": "any",
+    "in_levels": "labels",
+    "days": "any",
+    "same": "any",
+    "missing": "any",
 }
-# The constants of these come from the training rows.
-LEARNED = ("center", "scale", "poly")
+_ARGUMENT_COUNTS = {
+    **dict.fromkeys(("column", "number"), 0),
+    **dict.fromkeys((*FUNCTIONS, *BASES, "negate", "center", "scale"), 1),
+    **dict.fromkeys(("not", "in", "in_levels", "truth", "days", "missing"), 1),
+    **dict.fromkeys((*OPERATORS, *COMPARISONS, "and", "or", "same"), 2),
+}
 
 
 @dataclass(frozen=True)
 class Expression:
-    """One operation on the values of its arguments.
+    """One operation on the values x and y of its arguments. Those that need a word:
 
-    "column" reads `column`, and "number" is `constants[0]`. "center" and "scale" subtract the
-    first constant and divide by the second. "poly" and "powers" give `degree` columns, and the
-    constants of "poly" are those of `orthonormal`.
+    column         the numbers in `column`
+    number         `constants[0]`
+    center, scale  (x - constants[0]) / constants[1]
+    powers         x, x², ... up to `degree`
+    poly           `degree` columns, by the recurrence in `evaluation.orthonormal`
+    ns, bs         a spline basis of `degree`, whose knots are the `constants`, boundaries included
+    and, or, not   x y, 1 - (1 - x)(1 - y) and 1 - x; a side that settles the answer hides a gap
+    in             whether x is one of the `constants`
+    in_levels      whether a column's label is one of the `labels`
+    same           whether two columns agree, be they text or numbers
+    truth          a column of booleans, or of 0 and 1
+    days           a column of dates, as days since 1970-01-01
+    missing        whether a column's cell is empty
+
+    One of the `READERS` gives its `fill`, if it has one, where a cell is empty.
     """
 
     operation: str
@@ -42,15 +61,27 @@ class Expression:
     column: str = ""
     constants: tuple[float, ...] = ()
     degree: int = 1
+    labels: tuple[Label, ...] = ()
+    fill: float | None = None
 
     def walk(self) -> Iterator[Expression]:
         yield self
         for argument in self.arguments:
             yield from argument.walk()
 
+    def readers(self) -> Iterator[Expression]:
+        """Yield the parts that turn cells into numbers."""
+        if self.operation in READERS:
+            yield self
+        else:
+            for argument in self.arguments:
+                yield from argument.readers()
+
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(e.column for e in self.walk() if e.operation == "column"))
+        if self.is_column:
+            return (self.column,)
+        return tuple(dict.fromkeys(part.column for part in self.walk() if part.is_column))
 
     @property
     def is_column(self) -> bool:
@@ -58,68 +89,54 @@ class Expression:
 
     @property
     def is_basis(self) -> bool:
-        return self.operation in ("poly", "powers")
+        return self.operation in BASES
+
+    @property
+    def is_condition(self) -> bool:
+        return self.operation in CONDITIONS
+
+    @property
+    def width(self) -> int:
+        """The number of columns that it gives."""
+        if self.operation == "ns":
+            return len(self.constants) - 1
+        if self.operation == "bs":
+            return len(self.constants) - 2 + self.degree
+        return self.degree
 
     @property
     def well_formed(self) -> bool:
         """Whether this can be evaluated: a check for what comes out of a model file."""
-        shapes = {name: (function.nin, 0) for name, function in ARITHMETIC.items()}
-        shapes |= {"column": (0, 0), "number": (0, 1), "center": (1, 2), "scale": (1, 2)}
-        shapes |= {"powers": (1, 0), "poly": (1, 2 * self.degree + 1)}
+        reads = self.operation in READERS
         return (
-            shapes.get(self.operation) == (len(self.arguments), len(self.constants))
-            and (self.degree >= 1 if self.is_basis else self.degree == 1)
+            _ARGUMENT_COUNTS.get(self.operation) == len(self.arguments)
+            and (1 <= self.degree <= MAX_DEGREE if self.is_basis else self.degree == 1)
+            and self._has_its_constants()
+            and bool(self.labels) == (self.operation == "in_levels")
+            and (self.fill is None or (reads and math.isfinite(self.fill)))
             and all(part.well_formed and not part.is_basis for part in self.arguments)
+            and all(part.is_column or not reads for part in self.arguments)
         )
 
-    def evaluate(self, read: Callable[[str], Array]) -> Any:
-        """Return one value per row, or for a polynomial an array of shape (degree, n)."""
-        if self.is_column:
-            return read(self.column)
-        if self.operation == "number":
-            return self.constants[0]
-        values = [argument.evaluate(read) for argument in self.arguments]
-        if self.operation == "powers":
-            return np.array([values[0] ** k for k in range(1, self.degree + 1)])
-        if self.operation == "poly":
-            return np.array(orthonormal(values[0], self.constants)[1:])
-        if self.operation in LEARNED:
-            return (values[0] - self.constants[0]) / self.constants[1]
-        return ARITHMETIC[self.operation](*values)
+    def _has_its_constants(self) -> bool:
+        if self.operation in SPLINES:
+            knots = self.constants
+            return (
+                2 <= len(knots) <= MAX_KNOTS + 2
+                and (self.degree == 3 or self.operation == "bs")
+                and -math.inf < knots[0] < knots[1]
+                and knots[-2] < knots[-1] < math.inf
+                and all(low <= high for low, high in pairwise(knots))
+            )
+        if self.operation == "in":
+            return bool(self.constants)
+        counts = {"number": 1, "center": 2, "scale": 2, "poly": 2 * self.degree + 1}
+        return len(self.constants) == counts.get(self.operation, 0)
 
 
 def column(name: str) -> Expression:
     return Expression("column", column=name)
 
 
-def orthonormal(x: Array, constants: tuple[float, ...]) -> list[Array]:
-    """Return the polynomials q0, q1, ... at x, from the constants b0, a0, b1, a1, b2, ...
-
-    q0 = 1 / b0, and b[k+1] q[k+1] = (x - a[k]) q[k] - b[k] q[k-1].
-    """
-    a, b = constants[1::2], constants[::2]
-    q = [np.zeros(len(x)), np.full(len(x), 1 / b[0])]
-    for k in range(len(a)):
-        q.append(((x - a[k]) * q[-1] - b[k] * q[-2]) / b[k + 1])
-    return q[1:]
-
-
-def raw_values(expression: Expression, batch: Batch) -> Array:
-    """Return the expression's values, which are NaN or infinite where it has none."""
-    with np.errstate(all="ignore"):
-        return expression.evaluate(lambda name: numbers(batch, name))
-
-
-def finite_values(expression: Expression, batch: Batch, term: str) -> Array:
-    """Return the values on rows without gaps, refusing any that is not a finite number."""
-    if expression.is_column:  # the reader has refused infinity
-        return numbers(batch, expression.column)
-    values = raw_values(expression, batch)
-    if np.isfinite(values).all():
-        return values
-    row = int(np.argmin(np.isfinite(np.atleast_2d(values)).all(axis=0)))
-    cells = ", ".join(f"{name!r} is {numbers(batch, name)[row]:g}" for name in expression.columns)
-    raise InputError(
-        f"Term {term!r}, {batch.place(row)}: the result is not a finite number, since {cells}. "
-        "Correct or remove the row, or choose a transform that suits it."
-    )
+def number(value: float) -> Expression:
+    return Expression("number", constants=(float(value),))

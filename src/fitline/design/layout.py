@@ -1,6 +1,5 @@
 """Which columns each term makes, and what they are called. The rules are formulaic's and R's."""
 
-import math
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple, TypeAlias
@@ -8,14 +7,18 @@ from typing import NamedTuple, TypeAlias
 from fitline.design.design import Design, Factor
 from fitline.design.limits import MAX_COLUMNS
 from fitline.errors import InputError
-from fitline.reading.labels import Lookup
+from fitline.linalg.arrays import Array
 
 # Factor names, each with whether it leaves out its reference level.
 _Scope: TypeAlias = tuple[tuple[str, bool], ...]
+MISSING_LEVEL = "(missing)"
 
 
 class Coding(NamedTuple):
-    """A factor as one term uses it."""
+    """A factor as one term uses it.
+
+    A boolean makes one column, its value, if it omits False; and otherwise 1 less that, and that.
+    """
 
     factor: Factor
     omitted: int | None  # the position of the level that makes no column
@@ -23,15 +26,20 @@ class Coding(NamedTuple):
     @property
     def width(self) -> int:
         if self.factor.categorical:
-            return len(self.factor.levels) - (self.omitted is not None)
-        return self.factor.expression.degree
+            return self.factor.n_levels - (self.omitted is not None)
+        if self.factor.boolean:
+            return 2 - (self.omitted is not None)
+        return self.factor.expression.width
 
     def names(self) -> list[str]:
-        name, levels = self.factor.name, self.factor.levels
-        if self.factor.categorical:
+        factor, name = self.factor, self.factor.name
+        if factor.categorical:
             mark = "" if self.omitted is None else "T."
+            levels = (*factor.levels, MISSING_LEVEL)[: factor.n_levels]
             return [f"{name}[{mark}{v}]" for k, v in enumerate(levels) if k != self.omitted]
-        if self.factor.expression.is_basis:
+        if factor.boolean and self.omitted is None:
+            return [f"{name}[False]", f"{name}[True]"]
+        if factor.expression.is_basis:
             return [f"{name}[{k + 1}]" for k in range(self.width)]
         return [name]
 
@@ -40,28 +48,42 @@ class Span(NamedTuple):
     """Adjacent columns: every product of one column from each coding, the first running fastest."""
 
     codings: tuple[Coding, ...]
+    term: int  # the position in the design of the term that it belongs to
+    width: int
+    filled: int  # the most columns that are not zero in any one row of known levels
 
-    @property
-    def width(self) -> int:
-        return math.prod(coding.width for coding in self.codings)
-
-    @property
-    def filled(self) -> int:
-        """The most columns that are not zero in any one row."""
-        return math.prod(coding.width for coding in self.codings if not coding.factor.categorical)
+    @classmethod
+    def of(cls, codings: tuple[Coding, ...], term: int) -> "Span":
+        width = filled = 1
+        for coding in codings:
+            width *= coding.width
+            filled *= 1 if coding.factor.categorical else coding.width
+        return cls(codings, term, width, filled)
 
     def names(self) -> list[str]:
+        if len(self.codings) == 1:
+            return self.codings[0].names()
         slowest_first = product(*(coding.names() for coding in reversed(self.codings)))
         return [":".join(reversed(parts)) for parts in slowest_first]
+
+
+class TermColumns(NamedTuple):
+    """A term, the names of its factors, and its columns in X. A term of one level has none."""
+
+    name: str
+    factors: frozenset[str]
+    columns: Array
 
 
 def lay_out(design: Design) -> list[Span]:
     """Return the columns of a design, such that none is spanned by the others by construction."""
     factors = {factor.name: factor for factor in design.factors}
-    references = {name: reference_position(f) for name, f in factors.items() if f.categorical}
+    references = {
+        f.name: f.reference_position for f in design.factors if f.categorical or f.boolean
+    }
     covered: set[frozenset[tuple[str, bool]]] = {frozenset()} if design.intercept else set()
     spans = []
-    for term in design.terms:
+    for position, term in enumerate(design.terms):
         # All levels of a factor span the same as its contrasts and the term without it.
         choices = [[(n, True), None] if n in references else [(n, False)] for n in term]
         pieces = [tuple(filter(None, choice)) for choice in product(*choices)]
@@ -69,7 +91,7 @@ def lay_out(design: Design) -> list[Span]:
         covered.update(map(frozenset, fresh))
         for scope in _joined(fresh):
             codings = (Coding(factors[n], references[n] if less else None) for n, less in scope)
-            spans.append(Span(tuple(codings)))
+            spans.append(Span.of(tuple(codings), position))
     _check_width(spans)
     return [span for span in spans if span.width]
 
@@ -87,11 +109,6 @@ def _joined(pieces: Sequence[_Scope]) -> list[_Scope]:
         else:
             kept.append(piece)
     return kept
-
-
-def reference_position(factor: Factor) -> int:
-    """Return the position of a factor's reference among its levels, or -1 if it is not there."""
-    return 0 if factor.reference is None else Lookup(factor.levels).code(factor.reference)
 
 
 def _check_width(spans: Sequence[Span]) -> None:

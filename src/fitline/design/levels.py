@@ -1,4 +1,4 @@
-"""Finds the classes of the target and the levels of each factor, among the rows that are fitted."""
+"""Finds the levels of each factor, among the rows that are fitted."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -7,20 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.design.design import Factor
+from fitline.design.design import Factor, plain
 from fitline.design.encoding import cells
-from fitline.design.layout import reference_position
-from fitline.design.limits import MAX_CLASSES
 from fitline.errors import InputError
+from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
-from fitline.reading.columns import Column, Label, Numbers
-from fitline.reading.labels import as_labels, meaning, sort_labels, tally
+from fitline.reading.columns import Column, Label, Labels, Numbers
+from fitline.reading.labels import Lookup, as_labels, meaning, sort_labels
 from fitline.reading.options import MAX_LEVELS
 from fitline.reading.profiles import too_many_levels
 from fitline.text import listing
 
-# A target with at most this many whole values may well be classes that were given numbers.
-FEW_VALUES = 10
+# The first rows of a chunk often settle what its levels are, which saves going through the rest.
+_FIRST_ROWS = 4096
 
 
 class Seen(NamedTuple):
@@ -29,24 +28,49 @@ class Seen(NamedTuple):
     labels: frozenset[Label] | None
     declared: frozenset[tuple[Label, ...]] = frozenset()
 
-    def ordered(self) -> tuple[Label, ...]:
-        assert self.labels is not None
+    @property
+    def declared_order(self) -> tuple[Label, ...] | None:
+        """The labels in the order that all chunks declared, if there is one."""
         match list(self.declared):
-            case [order] if self.labels <= set(order):
+            case [order] if self.labels is not None and self.labels <= set(order):
                 return tuple(level for level in order if level in self.labels)
-        return sort_labels(self.labels)
+        return None
+
+    def respelled(self) -> "Seen":
+        """Turn a text file's labels into the numbers or booleans that all of them spell."""
+        values = [meaning(label) for label in self.labels or ()]
+        if not values or self.declared or any(isinstance(value, str) for value in values):
+            return self
+        if len({isinstance(value, bool) for value in values}) > 1:
+            return self
+        return Seen(frozenset(values))
+
+
+def occurring(column: Labels) -> list[Label]:
+    """Return the levels that some row has."""
+    used = np.zeros(len(column.levels) + 1, dtype=bool)  # a gap, -1, marks the last
+    used[column.codes[:_FIRST_ROWS]] = True
+    if used[:-1].all():
+        return list(column.levels)
+    used[column.codes[_FIRST_ROWS:]] = True
+    return list(map(column.levels.__getitem__, np.flatnonzero(used[:-1]).tolist()))
 
 
 def _seen_in(column: Column, most: float) -> Seen:
     if isinstance(column, Numbers) and most < len(column.values):
-        # A continuous column gives itself away in its first rows, which saves sorting it all.
-        head = column.values[: 4 * int(most)]
-        if len(np.unique(head)) > most:
+        head = np.unique(column.values[: 4 * int(most)])
+        if len(head) > most + np.isnan(head[-1]):
             return Seen(None)
+        if len(head) == 2 and _is_all(column.values, head):
+            column = Numbers(head)
     labels = as_labels(column)
-    used = frozenset(tally(labels))
+    used = frozenset(occurring(labels))
     declared = frozenset([labels.levels] if labels.declared and used else [])
     return Seen(used if len(used) <= most else None, declared)
+
+
+def _is_all(values: Array, candidates: Array) -> bool:
+    return sum(np.count_nonzero(values == value) for value in candidates) == len(values)
 
 
 def _seen_in_chunk(factors: Sequence[Factor], most: float, chunk: Chunk) -> list[Seen]:
@@ -71,14 +95,32 @@ def seen_labels(factors: Sequence[Factor], chunks: Chunks, most: float) -> list[
     return chunks.fold(partial(_seen_in_chunk, factors, most), partial(_merge, most))
 
 
-def _respelled(seen: Seen) -> Seen:
-    """Turn a text file's labels into the numbers or booleans that all of them spell."""
-    values = {meaning(label) for label in seen.labels or ()}
-    if not values or seen.declared or any(isinstance(value, str) for value in values):
-        return seen
-    if len({isinstance(meaning(label), bool) for label in seen.labels or ()}) > 1:
-        return seen
-    return Seen(frozenset(values))
+def in_order(factor: Factor, seen: Seen) -> tuple[tuple[Label, ...], list[str]]:
+    """Return the labels as `levels=` lists them, or else as declared, or else sorted; and notes."""
+    found = seen.declared_order or sort_labels(seen.labels or ())
+    if not factor.levels:
+        return found, []
+    lookup = Lookup(factor.levels)
+    positions = {label: lookup.code(label) for label in found}
+    if unlisted := [label for label, position in positions.items() if position < 0]:
+        raise InputError(
+            f"{factor.name!r} does not list {listing(unlisted)}, which the rows have. Add to "
+            "levels=, or leave such rows out with where=."
+        )
+    used = set(positions.values())
+    absent = [level for position, level in enumerate(factor.levels) if position not in used]
+    note = (
+        f"No fitted row of {factor.expression.column!r} is {listing(absent)}, which levels= lists."
+    )
+    return tuple(sorted(found, key=positions.__getitem__)), [note] if absent else []
+
+
+def check_reference(factor: Factor) -> None:
+    if factor.reference_position < 0:
+        raise InputError(
+            f"{factor.name!r}: the reference {factor.reference!r} is not in the rows that are "
+            f"fitted. Choose one of {listing(factor.levels)}."
+        )
 
 
 def with_levels(
@@ -91,56 +133,41 @@ def with_levels(
         name = factor.expression.column
         if seen.labels is None:
             raise too_many_levels(name)
-        levels = (_respelled(seen) if name in untyped else seen).ordered()
-        found[factor] = replace(factor, levels=levels)
-        if reference_position(found[factor]) < 0:
-            raise InputError(
-                f"Term {factor.name!r}: the reference {factor.reference!r} is not in the rows "
-                f"that are fitted. Choose one of {listing(levels)}."
-            )
-        if len(levels) == 1:
-            notes.append(f"Column {name!r} is {levels[0]!r} in every row, so it explains nothing.")
-    return tuple(found.get(factor, factor) for factor in factors), notes
+        if not seen.labels:
+            raise nothing_to_fill_with(name)
+        levels, level_notes = in_order(factor, seen.respelled() if name in untyped else seen)
+        found[factor.name] = replace(factor, levels=levels)
+        check_reference(found[factor.name])
+        notes += level_notes
+    return tuple(found.get(factor.name, factor) for factor in factors), notes
 
 
-def with_classes(
-    target: Factor, kind: str | None, chunks: Chunks, untyped: Collection[str]
-) -> tuple[Factor, list[str]]:
-    """Return the target, with levels if the fit is logistic, and a note if that was chosen here."""
-    if kind == "linear":
-        return replace(target, categorical=False), []
-    labelled = target.categorical or kind == "logistic"
-    [seen] = seen_labels([target], chunks, MAX_CLASSES if labelled else FEW_VALUES)
-    if target.expression.column in untyped:
-        seen = _respelled(seen)
-    values = sort_labels(seen.labels or ())
-    if not labelled and len(values) != 2:
-        note = f"Fitting a linear model, since {target.name!r} holds numbers."
-        if len(values) > 2 and all(isinstance(value, int) for value in values):
-            note += (
-                f" They are only {listing(values, FEW_VALUES)}: if these stand for classes, "
-                "use kind='logistic' (--kind logistic)."
-            )
-        return target, [note]
-    _check_classes(target.name, values)
-    model = "a logistic" if len(values) == 2 else "a softmax (multinomial logistic)"
-    note = f"Fitting {model} model, since {target.name!r} has the classes {listing(values)}."
-    return replace(target, categorical=True, levels=values), [] if kind else [note]
+def nothing_to_fill_with(name: str) -> InputError:
+    return InputError(
+        f"Column {name!r} has no value in the rows that are fitted, so its gaps cannot be filled. "
+        "Leave it out."
+    )
 
 
-def _check_classes(name: str, classes: Sequence[Label]) -> None:
-    if not classes:
-        raise InputError(
-            f"The target {name!r} has more than {MAX_CLASSES:,} classes, which is the limit. "
-            "Merge the rare ones, or use kind='linear' if it is a quantity."
-        )
-    if len(classes) == 1:
-        raise InputError(
-            f"The target {name!r} has only one class, {classes[0]!r}, in the rows that are "
-            "fitted. A logistic model needs rows of at least two."
-        )
-    if len(classes) > 2 and any(isinstance(value, float) and value % 1 for value in classes):
-        raise InputError(
-            f"The target {name!r} holds fractions ({listing(classes, 4)}), which are not classes. "
-            "Use kind='linear'. For proportions, give each outcome a row and use counts."
-        )
+def check_quoted_levels(factors: Sequence[Factor], chunks: Chunks) -> None:
+    """Refuse a comparison with a text that no row has: a slip that would pass for a true answer."""
+    for factor in factors:
+        for reader in factor.expression.readers():
+            if reader.labels:
+                name = reader.arguments[0].column
+                found = chunks.fold(partial(_found, name, reader.labels))
+                if not found.all():
+                    [seen] = seen_labels([plain(name)], chunks, MAX_LEVELS)
+                    levels = f" It has {listing(sort_labels(seen.labels))}." if seen.labels else ""
+                    raise InputError(
+                        f"In {factor.name[:200]}, column {name!r} is never "
+                        f"{reader.labels[int(found.argmin())]!r}.{levels} Correct the text, or "
+                        "take it out."
+                    )
+
+
+def _found(name: str, labels: Sequence[Label], chunk: Chunk) -> Array:
+    """Return which of the labels some row has. Adding two such masks joins them."""
+    lookup = Lookup(labels)
+    codes = set(map(lookup.code, occurring(as_labels(chunk.columns[name]))))
+    return np.array([lookup.code(label) in codes for label in labels])

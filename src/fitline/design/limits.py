@@ -8,4 +8,5 @@ MAX_FORMULA_LENGTH = 50_000  # characters
 MAX_TERMS = 5_000  # after * and . are multiplied out
 MAX_ORDER = 8  # factors in one interaction
 MAX_NESTING = 100  # brackets, or operations inside one call
-MAX_DEGREE = 20  # of poly
+MAX_DEGREE = 20  # of poly and bs
+MAX_KNOTS = 100  # interior knots of one spline

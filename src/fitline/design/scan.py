@@ -2,25 +2,35 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+from fitline.design.absorbed import EffectLevels, effect_levels
 from fitline.design.blocks import Encoder
 from fitline.design.constants import learn_constants
-from fitline.design.design import Design, Factor, column_kinds, plain
+from fitline.design.design import Design, Factor, plain
 from fitline.design.encoding import Encoding
-from fitline.design.levels import FEW_VALUES, seen_labels, with_classes, with_levels
+from fitline.design.gaps import with_stand_ins
+from fitline.design.levels import check_quoted_levels, seen_labels, with_levels
 from fitline.design.limits import MAX_COEFFICIENTS
 from fitline.design.request import Request
-from fitline.design.rows import Split, Usable, unless
+from fitline.design.rows import Split, unless
+from fitline.design.target import FEW_VALUES, is_quantity, with_classes
+from fitline.design.training import (
+    held_out_rows,
+    model_spelling,
+    read_as_fitted,
+    training_kinds,
+    usable,
+)
+from fitline.design.where import parse_where, select_where
 from fitline.errors import InputError
-from fitline.linalg.arrays import Array
-from fitline.reading.chunks import Chunks, Task
+from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.labels import Lookup, sort_labels
-from fitline.reading.profiles import NEARLY_ALL
-from fitline.reading.staging import Opened, Wanted
+from fitline.reading.profiles import NEARLY_ALL, Survey, merge_profiles
+from fitline.reading.staging import Opened
 
 # The sandwich is right only as the clusters grow many; this is the usual rule of thumb.
 FEW_CLUSTERS = 30
@@ -35,58 +45,76 @@ class Scanned:
     held_out: Chunks | None
     n_dropped: int
     notes: tuple[str, ...]
+    absorbed: tuple[EffectLevels, ...] = ()  # one for each of the design's absorbed effects
+
+
+@dataclass(frozen=True)
+class _Read:
+    """The rows that `where` keeps, and an encoding that knows what their columns hold."""
+
+    encoding: Encoding
+    chunks: Chunks
+    untyped: set[str]  # a text file's columns that were read as they were typed
+    left_out: list[str]  # the notes on the columns that were left out
+    notes: list[str]
 
 
 def scan(data: Opened, request: Request) -> Scanned:
     """Read the training table, and learn its encoding."""
     encoding, wildcards = request.resolve(data.table)
-    kinds = training_kinds(encoding, settled=False)
-    if request.kind == "linear":
-        kinds |= dict.fromkeys(encoding.design.target.expression.columns, "numbers")
-    modelled = {*encoding.design.inputs, *encoding.design.target.expression.columns}
-    columns = data.read_training(kinds, modelled, wildcards)
-    chunks, left_out = columns.chunks, columns.left_out
-    design = _typed(encoding.design.without(left_out), columns.holds)
-    design = learn_constants(design, chunks, encoding.counts)
-    encoding = replace(encoding, design=design, conventions=columns.conventions)
+    _refuse_what_has_no_fit(encoding.design)
+    split = request.split and request.split.spelled(data.table.find)
+    read = _read(data, encoding, wildcards, request.kind, split)
+    design = learn_constants(read.encoding.design, read.chunks, encoding.counts)
+    encoding = replace(read.encoding, design=design)
 
-    rows, n_dropped, row_notes = usable(encoding).select(chunks)
-    untyped = {
-        name for name, kind in kinds.items() if kind == "labels" and not data.table.in_memory
-    }
+    rows, n_dropped, row_notes = usable(encoding, split).select(read.chunks)
     try:
-        target, kind_notes = with_classes(encoding.design.target, request.kind, rows, untyped)
+        target, kind_notes = with_classes(design, request.kind, request.event, rows, read.untyped)
     except InputError as error:  # the other classes may be in the rows that were left out
         raise InputError(" ".join([str(error), *row_notes])) from None
     if encoding.counts is None and encoding.weights is None:
         _check_repeats(target, rows)
     held_out = None
-    if request.split is not None:
-        choose = held_out_rows(request.split, target, rows)
-        rows, held_out = rows.where(partial(unless, choose)), rows.where(choose)
-    factors, level_notes = with_levels(encoding.design.factors, rows, untyped)
-    encoding = replace(encoding, design=replace(encoding.design, target=target, factors=factors))
-    _check_model(encoding, list(left_out.values()))
+    if split is not None:
+        rows, held_out = _hold_out(split, target, rows)
 
-    notes = [*data.table.notes, *kind_notes, *columns.notes, *row_notes, *level_notes]
-    if held_out is not None:
-        held_out, held_notes = _scorable(encoding, held_out)
-        notes += held_notes
+    factors, level_notes = with_levels(design.factors, rows, read.untyped)
+    encoding = replace(encoding, design=replace(design, target=target, factors=factors))
+    encoding, gap_notes = with_stand_ins(encoding, rows)
+    _check_model(encoding, read.left_out)
+
+    notes = [*data.table.notes, *kind_notes, *read.notes, *row_notes, *gap_notes, *level_notes]
+    notes += _single_level_notes(encoding.design)
+    if split is not None and held_out is not None:
+        held_out, note = _scorable(encoding, held_out, split)
+        notes.append(note)
     if clusters := _clusters(encoding, rows):
         notes.append(_cluster_note(*clusters))
-    return Scanned(Encoder(encoding, clusters), rows, held_out, n_dropped, tuple(notes))
+    absorbed = effect_levels(design.absorbed, rows, read.untyped)
+    return Scanned(Encoder(encoding, clusters), rows, held_out, n_dropped, tuple(notes), absorbed)
 
 
-def rescan(data: Opened, encoding: Encoding) -> Scanned:
-    """Read other rows, target included. They are weighted if they have the column for it."""
+def rescan(data: Opened, encoding: Encoding, where: str | None = None) -> Scanned:
+    """Read other rows, target included. They are weighted if they have the column for it.
+
+    The `where` of the fit chooses none of them: only one that is given here does.
+    """
     weights, counts = (_if_present(data, name) for name in (encoding.weights, encoding.counts))
     notes = [
         f"The table has no column {name!r}, so that does not weigh its rows."
         for name in (encoding.weights, encoding.counts)
         if name not in (None, weights, counts)
     ]
-    encoding = replace(encoding, weights=weights, counts=counts, cluster=None)
-    rows, n_dropped, row_notes = usable(encoding).select(read_as_fitted(data, encoding))
+    encoding = replace(encoding, weights=weights, counts=counts, cluster=None, where=None)
+    if where is not None:
+        find = model_spelling(data.table, encoding)
+        encoding = replace(encoding, where=parse_where(where, find, data.table.names))
+    rows = read_as_fitted(data, encoding)
+    if encoding.where is not None:
+        rows, note = select_where(encoding.where, rows)
+        notes.append(note)
+    rows, n_dropped, row_notes = usable(encoding).select(rows)
     if encoding.unseen == "missing":
         before, rows = rows.starts()[1], rows.where(encoding.known)
         if unseen := before - rows.starts()[1]:
@@ -99,39 +127,91 @@ def rescan(data: Opened, encoding: Encoding) -> Scanned:
     )
 
 
-def read_as_fitted(data: Opened, encoding: Encoding) -> Chunks:
-    """Read the columns of a training row, each of which must hold what it did in the fit."""
-    kinds = training_kinds(encoding, settled=True)
-    return data.read(Wanted.of(data.table, kinds, encoding.conventions))[0]
+def _refuse_what_has_no_fit(design: Design) -> None:
+    if design.absorbed or design.trials is not None:
+        raise InputError("Absorbed effects, and events among trials, cannot be fitted yet.")
 
 
-def training_kinds(encoding: Encoding, *, settled: bool) -> dict[str, str | None]:
-    """Return every column that a training row needs, with what it has to hold."""
-    kinds = column_kinds(encoding.design, settled=settled, target=True)
-    if encoding.cluster is not None:
-        kinds.setdefault(encoding.cluster, "labels")
-    return kinds | {n: "numbers" for n in (encoding.weights, encoding.counts) if n is not None}
+def _read(
+    data: Opened,
+    encoding: Encoding,
+    wildcards: Collection[str],
+    kind: str | None,
+    split: Split | None,
+) -> _Read:
+    design, where = encoding.design, encoding.where
+    kinds = training_kinds(encoding, split, settled=False)
+    quantity = is_quantity(design, kind)
+    if quantity:
+        kinds |= {f.expression.column: "numbers" for f in design.outcomes if f.expression.is_column}
+    modelled = {*design.term_inputs, *design.outcome_columns}
+    columns = data.read_training(kinds, modelled, wildcards)
+    chunks, left_out, notes = columns.chunks, columns.left_out, columns.notes
+    choosers = (*(where.expression.columns if where else ()), *(split.kinds if split else ()))
+    _check_still_there([name for name in choosers if name in left_out], chunks)
+    conditions = (*design.outcomes, *design.factors, *design.offsets)
+    check_quoted_levels(conditions if where is None else (*conditions, where), chunks)
+    if where is not None:
+        chunks, note = select_where(where, chunks)
+        also = _left_out_of(chunks, [name for name in wildcards if name not in left_out], data)
+        left_out, notes = left_out | also, [*notes, note, *also.values()]
+    design = _typed(design.without(left_out), columns.holds, quantity)
+    encoding = replace(encoding, design=design, conventions=columns.conventions)
+    untyped = set() if data.table.in_memory else {n for n in kinds if kinds[n] == "labels"}
+    return _Read(encoding, chunks, untyped, list(left_out.values()), notes)
 
 
-def usable(encoding: Encoding) -> Usable:
-    return Usable(list(training_kinds(encoding, settled=True)), encoding.weights, encoding.counts)
+def _check_still_there(identifiers: list[str], chunks: Chunks) -> None:
+    """The reader lets go of an identifier that has too many levels, though it may choose rows."""
+    for name in identifiers:
+        if not all(chunks.each(partial(_has_column, name))):
+            raise InputError(
+                f"Column {name!r} chooses rows, and has too many levels to be among the terms as "
+                "well. Leave it out of them (drop= or --drop)."
+            )
 
 
-def held_out_rows(split: Split, target: Factor, rows: Chunks) -> Task[Array]:
-    classes = Encoding(Design(target, (), ())).target if target.categorical else None
-    return split.chooser(rows, classes, len(target.levels))
+def _has_column(name: str, chunk: Chunk) -> bool:
+    return name in chunk.columns
 
 
-def _typed(design: Design, holds: Mapping[str, frozenset[str]]) -> Design:
-    """Make categories of the bare columns that hold text. A boolean is one as the target only."""
+def _left_out_of(kept: Chunks, wildcards: list[str], data: Opened) -> dict[str, str]:
+    """In the kept rows alone a column may be empty or an identifier, as a firm's name in one year."""
+    if not wildcards:
+        return {}
+    survey = Survey(wildcards, set(wildcards), set(data.table.unnamed))
+    return survey.left_out(kept.fold(survey.profile, merge_profiles))
 
-    def typed(factor: Factor, *kinds: str) -> Factor:
-        if holds.get(factor.expression.column, frozenset()).intersection(kinds):
+
+def _typed(design: Design, holds: Mapping[str, frozenset[str]], quantity: bool) -> Design:
+    """Mark the bare columns that hold text or booleans. In a target, both are classes."""
+
+    def typed(factor: Factor) -> Factor:
+        if factor.is_plain and "text" in holds[factor.name]:
             return replace(factor, categorical=True)
+        if factor.is_plain and "booleans" in holds[factor.name]:
+            return replace(factor, boolean=True)
         return factor
 
-    factors = tuple(typed(factor, "text") for factor in design.factors)
-    return replace(design, target=typed(design.target, "text", "booleans"), factors=factors)
+    target = design.target
+    if not quantity and typed(target) is not target:
+        target = replace(target, categorical=True)
+    return replace(design, target=target, factors=tuple(map(typed, design.factors)))
+
+
+def _hold_out(split: Split, target: Factor, rows: Chunks) -> tuple[Chunks, Chunks]:
+    """Return the rows to fit, and those to test on."""
+    choose = held_out_rows(split, target, rows)
+    fitted = rows.where(partial(unless, choose))
+    if target.categorical and split.kinds:
+        [seen] = seen_labels([target], fitted, math.inf)
+        codes = set(map(Lookup(target.levels).code, seen.labels or ()))
+        if absent := [level for code, level in enumerate(target.levels) if code not in codes]:
+            raise InputError(
+                f"Every row of the class {absent[0]!r} would be held out, so the fit could not "
+                "learn it. Give a smaller test_size, or hold out in another way."
+            )
+    return fitted, rows.where(choose)
 
 
 def _check_repeats(target: Factor, rows: Chunks) -> None:
@@ -167,14 +247,22 @@ def _check_model(encoding: Encoding, left_out: list[str]) -> None:
         raise InputError(f"The name {twice!r} would stand for two terms. Rename the column.")
 
 
-def _scorable(encoding: Encoding, held_out: Chunks) -> tuple[Chunks | None, list[str]]:
+def _single_level_notes(design: Design) -> list[str]:
+    return [
+        f"Column {f.expression.column!r} is {f.levels[0]!r} in every row, so it explains nothing."
+        for f in design.factors
+        if f.n_levels == 1
+    ]
+
+
+def _scorable(encoding: Encoding, held_out: Chunks, split: Split) -> tuple[Chunks | None, str]:
     """Keep the held-out rows that the model can predict."""
     known = held_out.where(encoding.known)
     n_held, n_known = held_out.starts()[1], known.starts()[1]
-    note = f"Held out {n_held:,} rows for testing."
+    note = split.note(n_held)
     if n_known < n_held:
         note += f" {n_held - n_known:,} are not scored: no fitted row has their level."
-    return known if n_known else None, [note]
+    return known if n_known else None, note
 
 
 def _clusters(encoding: Encoding, rows: Chunks) -> tuple[str, Lookup] | None:

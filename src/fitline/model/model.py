@@ -13,8 +13,9 @@ import numpy as np
 from fitline.design.blocks import Encoder
 from fitline.design.design import column_kinds
 from fitline.design.encoding import Encoding
-from fitline.design.rows import Split, unless
-from fitline.design.scan import held_out_rows, read_as_fitted, rescan, usable
+from fitline.design.rows import Split
+from fitline.design.scan import rescan
+from fitline.design.training import training_rows
 from fitline.errors import FitlineWarning, InputError
 from fitline.fitting.findings import warn
 from fitline.fitting.fitted import Fitted
@@ -237,12 +238,7 @@ class Model:
 
     def _training_rows(self, data: Opened) -> tuple[Source, Array]:
         """Return the rows that `fit` took from this table, and their mask within it."""
-        chunks, chooser = read_as_fitted(data, self.encoding), usable(self.encoding)
-        rows, mask = chooser.select(chunks)[0], np.concatenate(chunks.each(chooser.mask))
-        if self.split is not None:
-            trained = partial(unless, held_out_rows(self.split, self.encoding.design.target, rows))
-            mask[mask] = np.concatenate(rows.each(trained))
-            rows = rows.where(trained)
+        rows, mask = training_rows(data, self.encoding, self.split)
         return Encoder(self.encoding).source(rows), mask
 
 

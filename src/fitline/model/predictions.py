@@ -36,7 +36,7 @@ class Predictor:
 
     def __call__(self, chunk: Chunk) -> Predictions:
         encoding, fitted = self.encoding, self.fitted
-        present = chunk.complete(encoding.design.inputs)
+        present = chunk.complete(encoding.required)
         rows = chunk.take(present)
         if encoding.unseen == "missing":
             known = encoding.known(rows)

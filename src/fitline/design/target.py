@@ -1,0 +1,133 @@
+"""Decides whether the target holds classes, and puts them in order with the reference first."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from fitline.design.design import Design, Factor
+from fitline.design.levels import check_reference, in_order, seen_labels
+from fitline.design.limits import MAX_CLASSES
+from fitline.errors import InputError
+from fitline.reading.chunks import Chunks
+from fitline.reading.columns import Label
+from fitline.reading.labels import Lookup, sort_labels
+from fitline.text import listing
+
+# The kinds of model whose target holds classes. In any other it is a quantity.
+KINDS_WITH_CLASSES = ("logistic", "ordinal")
+# A target with at most this many whole values may well be classes that were given numbers.
+FEW_VALUES = 10
+
+
+def is_quantity(design: Design, kind: str | None) -> bool:
+    """Whether the target has to hold numbers, whatever its values turn out to be."""
+    return design.trials is not None or kind not in (None, *KINDS_WITH_CLASSES)
+
+
+def check_target(design: Design, kind: str | None, event: Label | None) -> None:
+    """Refuse what would have no effect on this kind of target, before any row is read."""
+    target = design.target
+    if design.trials is not None and kind not in (None, "logistic"):
+        raise InputError(f"Events among trials make a logistic fit. Leave out kind={kind!r}.")
+    if is_quantity(design, kind) and (target.categorical or event is not None):
+        fit = "a fit of events among trials" if design.trials else f"a {kind} fit"
+        part = repr(target.name) if target.categorical else "event"
+        raise InputError(
+            f"{part} is about classes, and the target of {fit} is a number. Leave one of them out."
+        )
+
+
+def with_classes(
+    design: Design, kind: str | None, event: Label | None, chunks: Chunks, untyped: Collection[str]
+) -> tuple[Factor, list[str]]:
+    """Return the target, with its classes if it has any, and notes on what is modelled."""
+    target = design.target
+    if design.trials is not None:
+        return target, [
+            f"Fitting a logistic model of the share of trials that are {target.name!r}."
+        ]
+    if is_quantity(design, kind):
+        return target, []
+    labelled = target.categorical or kind is not None
+    [seen] = seen_labels([target], chunks, MAX_CLASSES if labelled else FEW_VALUES)
+    if target.expression.column in untyped:
+        seen = seen.respelled()
+    if not (labelled or target.expression.is_condition) and len(seen.labels or ()) != 2:
+        if event is not None:
+            raise InputError(
+                f"event names one of two classes, and {target.name!r} holds other numbers than two. "
+                f"Leave it out, or make two classes, as in 'I({target.written} > 0) ~ ...'."
+            )
+        return target, [_linear_note(target.name, sort_labels(seen.labels or ()))]
+    _check_classes(target.name, sort_labels(seen.labels or ()))
+    classes, notes = in_order(target, seen)
+    is_declared = bool(target.levels or seen.declared_order)
+    target = replace(target, categorical=True, levels=classes)
+    check_reference(target)
+    if event is not None:
+        target = _with_event(target, event, is_listed=bool(design.target.levels))
+    first = target.reference_position
+    classes = (classes[first], *classes[:first], *classes[first + 1 :])
+    target = replace(target, levels=classes, ordered=is_declared and first == 0)
+    return target, [_classes_note(target, kind), *notes]
+
+
+def _with_event(target: Factor, event: Label, is_listed: bool) -> Factor:
+    """Make the other class the reference."""
+    classes = target.levels
+    if len(classes) > 2:
+        raise InputError(
+            f"event names one of two classes, and {target.name!r} has {len(classes):,}. Write "
+            f"C(y, ref=...) to choose their reference, or I(y == {event!r}) for one against the rest."
+        )
+    if (position := Lookup(classes).code(event)) < 0:
+        raise InputError(
+            f"event={event!r} is not a class of {target.name!r}. Use {listing(classes)}."
+        )
+    if position != target.reference_position:
+        return target
+    if is_listed or target.reference is not None:
+        raise InputError(
+            f"event={event!r} contradicts {target.name!r}, which makes that class the reference. "
+            "Leave one of them out."
+        )
+    return replace(target, reference=classes[1 - position])
+
+
+def _linear_note(name: str, values: Sequence[Label]) -> str:
+    note = f"Fitting a linear model, since {name!r} holds numbers."
+    if len(values) > 2 and all(isinstance(value, int) for value in values):
+        note += (
+            f" They are only {listing(values, FEW_VALUES)}: if these stand for classes, "
+            "use kind='logistic' (--kind logistic)."
+        )
+    return note
+
+
+def _classes_note(target: Factor, kind: str | None) -> str:
+    name, classes = target.name, target.levels
+    if kind == "ordinal":
+        return f"From the lowest, the classes of {name!r} are {listing(classes)}."
+    model = "a logistic" if len(classes) == 2 else "a softmax (multinomial logistic)"
+    reason = f"Fitting {model} model, since {name!r} has the classes {listing(classes)}. "
+    modelled = f"Each class is compared with {classes[0]!r}."
+    if len(classes) == 2:
+        modelled = f"The modelled class is {classes[1]!r}."
+    return modelled if kind else reason + modelled
+
+
+def _check_classes(name: str, classes: Sequence[Label]) -> None:
+    if not classes:
+        raise InputError(
+            f"The target {name!r} has more than {MAX_CLASSES:,} classes, which is the limit. "
+            "Merge the rare ones, or use kind='linear' if it is a quantity."
+        )
+    if len(classes) == 1:
+        raise InputError(
+            f"The target {name!r} has only one class, {classes[0]!r}, in the rows that are "
+            "fitted. A logistic model needs rows of at least two."
+        )
+    if len(classes) > 2 and any(isinstance(value, float) and value % 1 for value in classes):
+        raise InputError(
+            f"The target {name!r} holds fractions ({listing(classes, 4)}), which are not classes. "
+            "Use kind='linear'. For proportions, write cbind(events, others) ~ in a formula."
+        )
