@@ -2,6 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fitline.design import scan as scanning
+from fitline.design.request import Request
+from fitline.reading import ReadOptions
+from fitline.reading.staging import opened
+
 
 @pytest.fixture
 def sales():
@@ -25,3 +30,42 @@ def sales():
         sold=np.where(signal + rng.logistic(size=n) > 2, "yes", "no"),
         grade=pd.cut(signal + 2 * rng.logistic(size=n), [-99, 1, 3, 99], labels=False) + 1,
     )
+
+
+@pytest.fixture
+def scan(monkeypatch):
+    """Return a function that scans a small table as a fit would, without fitting it."""
+    monkeypatch.setattr(scanning, "_refuse_what_has_no_fit", lambda design: None, raising=False)
+
+    def run(data, formula=None, **options):
+        with opened(data, ReadOptions()) as table:
+            return scanning.scan(table, Request(formula=formula, **options))
+
+    return run
+
+
+@pytest.fixture
+def read():
+    """Return a function that reads a small table's rows as one chunk, for an encoding."""
+
+    def run(data, encoding):
+        with opened(data, ReadOptions()) as table:
+            [chunk] = scanning.rescan(table, encoding).rows.each(lambda chunk: chunk)
+        return chunk
+
+    return run
+
+
+@pytest.fixture
+def forms(tmp_path):
+    """Return a function that gives a frame as itself, as three files and as a Dask frame."""
+    import dask
+    import dask.dataframe as dd
+
+    def run(frame):
+        for part, rows in enumerate(np.array_split(np.arange(len(frame)), 3)):
+            frame.iloc[rows].to_csv(tmp_path / f"part{part}.csv", index=False)
+        return frame, str(tmp_path / "part*.csv"), dd.from_pandas(frame, npartitions=4)
+
+    with dask.config.set(scheduler="synchronous"):
+        yield run

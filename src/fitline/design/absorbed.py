@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fitline.design.design import plain
 from fitline.design.levels import seen_labels
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
-from fitline.reading.columns import Batch, Column, Label
+from fitline.reading.columns import Batch, Label
 from fitline.reading.labels import Lookup, as_labels, sort_labels
 
 
@@ -38,13 +39,15 @@ class EffectLevels:
     def _lookups(self) -> list[Lookup]:
         return list(map(Lookup, self.labels))
 
+    @cached_property
+    def _integers(self) -> list[Array | None]:
+        return list(map(_as_integers, self.labels))
+
     def codes(self, batch: Batch) -> Array:
         """Return each row's level: -1 where it lacks a value, or no training row had the level."""
-        codes = _codes(self._lookups[0], batch.columns[self.columns[0]])
+        codes = self._label_codes(0, batch)
         for position, known in enumerate(self.keys, 1):
-            keys = self._paired(codes, position, batch)
-            places = np.searchsorted(known, keys).clip(max=len(known) - 1)
-            codes = np.where(known[places] == keys, places, -1)
+            codes = _positions(known, self._paired(codes, position, batch))
         return codes
 
     def level_labels(self) -> list[Array]:
@@ -56,40 +59,78 @@ class EffectLevels:
         pairs = zip(self.labels, [codes, *positions[::-1]], strict=True)
         return [np.array(labels, dtype=object)[position] for labels, position in pairs]
 
+    def _label_codes(self, position: int, batch: Batch) -> Array:
+        """Return each row's place among the labels of the column at this position, or -1."""
+        labels, known = as_labels(batch.columns[self.columns[position]]), self._integers[position]
+        if known is not None and (own := _as_integers(labels.levels)) is not None:
+            return np.append(_positions(known, own), -1)[labels.codes]
+        # Only a label that is spelled otherwise than in training costs a call in Python.
+        lookup = self._lookups[position]
+        places = np.fromiter(map(lookup.exact.get, labels.levels, repeat(-1)), np.int64)
+        others = np.flatnonzero(places < 0).tolist()
+        places[others] = [lookup.code(labels.levels[k]) for k in others]
+        return np.append(places, -1)[labels.codes]
+
     def _paired(self, codes: Array, position: int, batch: Batch) -> Array:
-        own = _codes(self._lookups[position], batch.columns[self.columns[position]])
+        own = self._label_codes(position, batch)
         return np.where((codes < 0) | (own < 0), -1, codes * len(self.labels[position]) + own)
 
     def _next_keys(self, chunk: Chunk) -> Array:
-        return np.unique(self._paired(self.codes(chunk), len(self.keys) + 1, chunk))
+        return _distinct(np.sort(self._paired(self.codes(chunk), len(self.keys) + 1, chunk)))
 
 
 def effect_levels(
     effects: Sequence[tuple[str, ...]], rows: Chunks, untyped: Collection[str]
 ) -> tuple[EffectLevels, ...]:
     """Find the levels in rows without gaps. `untyped` columns were read as typed."""
-    names = list(dict.fromkeys(name for effect in effects for name in effect))
-    labels = {
-        name: sort_labels((seen.respelled() if name in untyped else seen).labels or ())
-        for name, seen in zip(
-            names, seen_labels(list(map(plain, names)), rows, math.inf), strict=True
-        )
-    }
+    names = dict.fromkeys(name for effect in effects for name in effect)
+    labels = {name: _sorted_labels(name, rows, name in untyped) for name in names}
     found = []
     for effect in effects:
         levels = EffectLevels(effect, tuple(labels[name] for name in effect))
         for _ in effect[1:]:
-            keys = rows.fold(partial(EffectLevels._next_keys, levels), np.union1d)
+            keys = rows.fold(partial(EffectLevels._next_keys, levels), _union)
             levels = replace(levels, keys=(*levels.keys, keys))
         found.append(levels)
     return tuple(found)
 
 
-def _codes(lookup: Lookup, column: Column) -> Array:
-    """Return `lookup.codes(column)`. Only a label that is spelled otherwise costs a Python call."""
-    labels = as_labels(column)
-    exact = map(lookup.exact.get, labels.levels, repeat(-1))
-    positions = np.append(np.fromiter(exact, np.int64, len(labels.levels)), -1)
-    others = np.flatnonzero(positions[:-1] < 0).tolist()
-    positions[others] = [lookup.code(labels.levels[k]) for k in others]
-    return positions[labels.codes]
+def _sorted_labels(name: str, rows: Chunks, is_untyped: bool) -> tuple[Label, ...]:
+    if not is_untyped and (whole := rows.fold(partial(_whole_labels, name), _union)) is not None:
+        return tuple(whole.tolist())
+    [seen] = seen_labels([plain(name)], rows, math.inf)
+    return sort_labels((seen.respelled() if is_untyped else seen).labels or ())
+
+
+def _whole_labels(name: str, chunk: Chunk) -> Array | None:
+    """Return the labels that occur, in order, if all are whole numbers."""
+    labels = as_labels(chunk.columns[name])
+    if (levels := _as_integers(labels.levels)) is None:
+        return None
+    return np.sort(levels[np.bincount(labels.codes, minlength=len(levels)) > 0])
+
+
+def _as_integers(labels: Sequence[Label]) -> Array | None:
+    """Return labels as an array if all are integers. Sets and dicts match them far more slowly."""
+    if not labels:
+        return np.empty(0, dtype=np.int64)
+    if type(labels[0]) is int and (array := np.array(labels)).dtype == np.int64:
+        return array
+    return None
+
+
+def _union(left: Array | None, right: Array | None) -> Any:
+    """Merge two sorted arrays of distinct integers. A stable sort finds the two runs."""
+    if left is None or right is None:
+        return None
+    return _distinct(np.sort(np.concatenate([left, right]), kind="stable"))
+
+
+def _distinct(ordered: Array) -> Array:
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
+def _positions(known: Array, values: Array) -> Array:
+    """Return each value's position in a sorted array, or -1."""
+    places = np.searchsorted(known, values).clip(max=len(known) - 1)
+    return np.where(known[places] == values, places, -1)

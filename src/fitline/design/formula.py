@@ -28,7 +28,7 @@ def parse_formula(
     """
     if not isinstance(formula, str):
         raise InputError(f"The formula must be text, not {formula!r}. {_SHAPE}")
-    match list(_items(tokenize(formula, "The formula"), find)):
+    match list(_items(tokenize(formula, "The formula", find), find)):
         case [Factor() | Syntax() as left, "~", *rest] if rest and "~" not in rest:
             outcome = _outcome(left)
         case _:
@@ -73,7 +73,7 @@ def _items(tokens: list[Token], find: Find) -> Iterator[Factor | Syntax | str]:
         elif kind == "word" and tokens[position].sign == "(":
             position = _end_of_call(tokens, start)
             yield _call(tokens[start:position], find)
-        elif kind in ("word", "name"):
+        elif kind in ("word", "name", "pi"):
             yield plain(find(text))
         else:
             is_comparison = sign in ("<", "<=", ">", ">=", "==", "!=")

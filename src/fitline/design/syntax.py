@@ -102,6 +102,8 @@ class Syntax:
             return _SIGNS.get(text, text)
         if kind == "text":
             return self._hold("text", text, written_value(text))
+        if kind == "pi":
+            return self._hold("pi", text, text)
         if kind == "word":
             # These words are operators only where no column can stand, so one may be called `in`.
             before_value = following.kind not in ("sign", "end") or following.sign == "("
@@ -116,12 +118,7 @@ class Syntax:
                 if text not in _SPELLINGS:
                     raise InputError(f"{self._what} cannot call {text!r}. {CLOSED_SET} {BACKTICKS}")
                 return self._hold("function", _SPELLINGS[text], text)
-        try:
-            name = self._find(text)
-        except InputError:
-            if kind == "word" and text in ("pi", "np.pi", "numpy.pi"):
-                return self._hold("pi", text, text)
-            raise
+        name = self._find(text)
         return self._hold("column", name, written_name(name))
 
     def _hold(self, kind: str, value: str, written: str) -> str:

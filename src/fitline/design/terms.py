@@ -97,6 +97,7 @@ class _Parser:
                 crossed = self.cross(terms, right)
                 self.add(terms, right)
             else:
+                self.spend(sum(map(len, terms)), 0)
                 outer = tuple(dict.fromkeys(name for term in terms.values() for name in term))
                 crossed = self.cross({frozenset(outer): outer}, right)
             self.add(terms, crossed)
@@ -140,6 +141,8 @@ class _Parser:
         self.spend(0, 0)
         terms = self.sum({})
         self.expect(")")
+        if not terms:
+            raise InputError("A bracket in the formula leaves no term. Take it out.")
         self.depth -= 1
         return terms
 

@@ -1,7 +1,7 @@
 """The words and signs of a formula or a condition, and how to write a name so that it reads back."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -21,13 +21,14 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+_PI = {"pi", "np.pi", "numpy.pi"}
 BOOLEANS = {"True": True, "TRUE": True, "False": False, "FALSE": False}
 
 
 class Token(NamedTuple):
     """A "name" was in backticks or in Q(). It and a "text" come without their quotes."""
 
-    kind: str  # "name", "text", "number", "word", "sign" or "end"
+    kind: str  # "name", "text", "number", "word", "pi", "sign" or "end"
     text: str
     start: int
 
@@ -36,8 +37,11 @@ class Token(NamedTuple):
         return self.text if self.kind == "sign" else ""
 
 
-def tokenize(source: str, what: str) -> list[Token]:
-    """Return the tokens, and an "end" after them. `what` names the source in messages."""
+def tokenize(source: str, what: str, find: Callable[[str], str]) -> list[Token]:
+    """Return the tokens, and an "end" after them. `what` names the source in messages.
+
+    `find` looks a column up: a word for pi is the constant unless the table has such a column.
+    """
     if len(source) > MAX_FORMULA_LENGTH:
         raise InputError(
             f"{what} has {len(source):,} characters, and the limit is {MAX_FORMULA_LENGTH:,}. "
@@ -50,6 +54,11 @@ def tokenize(source: str, what: str) -> list[Token]:
         if kind in ("name", "Q", "text"):
             text = text[1:-1].replace(2 * text[0], text[0])
         tokens.append(Token("name" if kind == "Q" else kind, text, found.start()))
+    for text in _PI.intersection(token.text for token in tokens):
+        try:
+            find(text)
+        except InputError:
+            tokens = [t._replace(kind="pi") if t[:2] == ("word", text) else t for t in tokens]
     return [*tokens, Token("end", "", len(source))]
 
 

@@ -22,7 +22,7 @@ def parse_where(text: str, find: Callable[[str], str], columns: Sequence[str]) -
     if not isinstance(text, str) or not text.strip():
         raise InputError(f"where must be a condition, written as text, such as {_EXAMPLE}.")
     with suggesting_backticks(text, columns):
-        syntax = Syntax(tokenize(text, "where")[:-1], find, "where")
+        syntax = Syntax(tokenize(text, "where", find)[:-1], find, "where")
         condition = syntax.condition(syntax.root)
     if any(part.operation in ("center", "scale") for part in condition.walk()):
         raise InputError(
