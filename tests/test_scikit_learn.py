@@ -33,6 +33,12 @@ ESTIMATORS = [
     fitline.LassoCV(),
     fitline.ElasticNetCV(),
     fitline.LogisticRegressionCV(),
+    fitline.PoissonRegressor(),
+    fitline.NegativeBinomialRegressor(),
+    fitline.GammaRegressor(),
+    fitline.TweedieRegressor(power=1.5),
+    fitline.OrdinalRegression(),
+    fitline.QuantileRegressor(),
 ]
 X, Y = load_diabetes(return_X_y=True)
 WINE, CULTIVAR = load_wine(return_X_y=True)

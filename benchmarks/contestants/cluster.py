@@ -49,7 +49,7 @@ def empty_pass(partitions):
     """The seconds that a fold takes when it has nothing to compute."""
     import dask
 
-    from fitline.linalg.matrix import as_matrix
+    from fitline.linalg.wrapping import as_matrix
     from fitline.sources.block import Block
     from fitline.sources.cluster import ClusterSource
 

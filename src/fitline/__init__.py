@@ -17,15 +17,22 @@ from fitline.errors import (
 
 if TYPE_CHECKING:
     from fitline import metrics, plot
+    from fitline.estimators.amounts import (
+        GammaRegressor,
+        NegativeBinomialRegressor,
+        PoissonRegressor,
+        QuantileRegressor,
+        TweedieRegressor,
+    )
     from fitline.estimators.linear import ElasticNet, Lasso, LinearRegression, Ridge
-    from fitline.estimators.logistic import LogisticRegression
+    from fitline.estimators.logistic import LogisticRegression, OrdinalRegression
     from fitline.estimators.simple import SimpleLinearRegression
     from fitline.estimators.tuned import ElasticNetCV, LassoCV, LogisticRegressionCV, RidgeCV
     from fitline.functions import one_hot, relu, sigmoid, softmax
-    from fitline.inference.nested import anova
     from fitline.inference.summary import Summary
     from fitline.loading import load
     from fitline.model import Model, fit
+    from fitline.model.anova import anova
 
 __version__ = "0.1.0"
 
@@ -36,6 +43,7 @@ __all__ = [
     "ElasticNet",
     "ElasticNetCV",
     "FitlineWarning",
+    "GammaRegressor",
     "InputError",
     "Lasso",
     "LassoCV",
@@ -43,11 +51,16 @@ __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",
     "Model",
+    "NegativeBinomialRegressor",
+    "OrdinalRegression",
+    "PoissonRegressor",
+    "QuantileRegressor",
     "Ridge",
     "RidgeCV",
     "SeparationWarning",
     "SimpleLinearRegression",
     "Summary",
+    "TweedieRegressor",
     "anova",
     "fit",
     "load",
@@ -60,12 +73,19 @@ __all__ = [
 ]
 
 _HOMES = {
+    "estimators.amounts": (
+        "GammaRegressor",
+        "NegativeBinomialRegressor",
+        "PoissonRegressor",
+        "QuantileRegressor",
+        "TweedieRegressor",
+    ),
     "estimators.linear": ("ElasticNet", "Lasso", "LinearRegression", "Ridge"),
-    "estimators.logistic": ("LogisticRegression",),
+    "estimators.logistic": ("LogisticRegression", "OrdinalRegression"),
     "estimators.simple": ("SimpleLinearRegression",),
     "estimators.tuned": ("ElasticNetCV", "LassoCV", "LogisticRegressionCV", "RidgeCV"),
     "functions": ("one_hot", "relu", "sigmoid", "softmax"),
-    "inference.nested": ("anova",),
+    "model.anova": ("anova",),
     "inference.summary": ("Summary",),
     "loading": ("load",),
     "model": ("Model", "fit"),

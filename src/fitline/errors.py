@@ -1,5 +1,9 @@
 """The errors and warnings that fitline raises."""
 
+import os
+import sys
+import warnings
+
 
 class InputError(ValueError):
     """Bad data or settings. The message names the place, the cause and the way out."""
@@ -22,4 +26,13 @@ class CollinearityWarning(FitlineWarning):
 
 
 class SeparationWarning(FitlineWarning):
-    """Some rows can be classified perfectly, so the likelihood has no maximum."""
+    """Some rows can be predicted perfectly, so the likelihood has no maximum."""
+
+
+def warn(text: str, category: type[Warning]) -> None:
+    """Warn at the line of the user's own code that called fitline."""
+    package, level = os.path.dirname(__file__) + os.sep, 1
+    frame = sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, category, stacklevel=level)

@@ -61,7 +61,8 @@ def one_hot(labels: ArrayLike, classes: ArrayLike | int | None = None) -> Array:
     elif isinstance(classes, (int, np.integer)):
         classes = np.arange(classes)
     matches = labels[:, None] == np.asarray(classes, dtype=object)
-    for row in np.flatnonzero(~matches.any(axis=1))[:1]:
+    if not (known := matches.any(axis=1)).all():
+        row = known.argmin()
         raise InputError(f"Row {row}: the label {labels[row]!r} is not one of the classes.")
     return matches.astype(float)
 
@@ -77,13 +78,3 @@ def _checked_labels(labels: ArrayLike) -> Array:
         if isinstance(label, str) != isinstance(column[0], str):
             raise InputError(f"Row {row}: {label!r} mixes words and numbers. Use one type.")
     return column
-
-
-def class_probabilities(eta: Array) -> Array:
-    """Return probabilities of shape (classes, n) from scores of shape (K, n).
-
-    One score is the log odds of the second of two classes.
-    """
-    if len(eta) == 1:
-        return sigmoid(namespace(eta).concatenate((-eta, eta)))
-    return softmax(eta, axis=0)

@@ -28,7 +28,7 @@ def exact_least_squares(X, y):
 )
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize("case", ["sum", "constant", "all levels", "timestamps"])
-def test_the_later_of_dependent_columns_gets_zero(book, case, n_classes, n, storage):
+def test_the_later_of_dependent_columns_is_aliased(book, case, n_classes, n, storage):
     X = book.columns(n, 3, raw=True)
     if case == "all levels":
         X[:, :2] = np.eye(3)[book.rng.integers(0, 3, n), :2]
@@ -52,7 +52,17 @@ def test_the_later_of_dependent_columns_gets_zero(book, case, n_classes, n, stor
     else:
         expected = book.least_squares(X, y)
     assert model.aliased_.tolist() == [2]
-    assert_allclose(book.w(model), np.insert(expected, 3, 0, axis=1), rtol=1e-5)
+    # The summary has R's form, in which the later column has the coefficient 0.
+    wide = np.insert(X, 2, extra, axis=1)
+    terms = [term.coef for term in model.summary(storage(wide), y).terms]
+    assert_allclose(terms, np.insert(expected, 3, 0, axis=1).ravel(), rtol=1e-5)
+    # coef_ gives the same scores, and has no part along the relation between the columns.
+    w = book.w(model)
+    scores = X @ expected[:, 1:].T + expected[:, 0]
+    assert_allclose(wide @ w[:, 1:].T + w[:, 0], scores, atol=1e-5)
+    relation = {"sum": [0.3, 0.7, -1, 0], "constant": [0, 0, 1, 0], "all levels": [1, 1, 1, 0]}
+    along = w[:, 1:] @ relation.get(case, [1, -1, 1, 0])
+    assert_allclose(along, 0, atol=1e-6 * np.abs(w[:, 1:4]).max())
 
 
 @storages

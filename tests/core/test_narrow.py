@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fitline
-from fitline.linalg.matrix import FEWEST_NARROW_CELLS, Narrow
+from fitline.linalg.dense import FEWEST_NARROW_CELLS, Narrow
 
 
 @pytest.mark.parametrize("order", "CF")

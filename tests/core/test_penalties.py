@@ -10,7 +10,8 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import fitline
 from fitline import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
-from fitline.linalg import kernels
+from fitline.linalg.compiling import compiled
+from fitline.solvers.l1.sweeps import gram_sweeps
 
 storages = pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 
@@ -102,9 +103,9 @@ def test_a_sweep_is_soft_thresholding_one_coefficient_at_a_time(book):
         pull = -(start + H @ expected)[j]
         expected[j] = np.sign(pull) * max(abs(pull) - l1[j], 0) / H[j, j]
     found = []
-    for sweep in (kernels.gram_sweeps, kernels.compiled(kernels.gram_sweeps)):
+    for sweep in (gram_sweeps, compiled(gram_sweeps)):
         found.append(np.zeros(6))
-        sweep(H, start.copy(), found[-1], l1, np.full(6, -np.inf), 1, 0.0)
+        sweep(H, start.copy(), found[-1], l1, np.full(6, -np.inf), np.arange(6)[None], 1, 0.0)
     assert_allclose(found[0], expected)
     assert_array_equal(*found)
 

@@ -52,12 +52,58 @@ def test_the_verdict_is_that_of_a_linear_programme(book, n_classes):
 
 @sizes
 @pytest.mark.parametrize("solver", ["auto", "newton", "lbfgs", "cd"])
-def test_complete_separation_gets_a_unit_ridge_on_standardised_columns(book, n, solver):
+def test_complete_separation_gets_a_ridge_in_units_of_each_columns_spread(book, n, solver):
+    """At a ridge's optimum the gradient of the loss is -strength × spread² × coef."""
     X = book.columns(n, 3, raw=True)
     y = (book.scores(X, 1)[:, 0] > 0.1).astype(int)
-    model = separated_fit(X, y, solver=solver)
-    assert_allclose(book.w(model), book.newton(X, y, ridge=X.var(axis=0)).w, rtol=1e-4)
+    model = separated_fit(X, y, solver=solver, tol=1e-9)
+    gradient = (model.predict_proba(X)[:, 1] - y) @ (X - X.mean(axis=0))
+    spread = np.abs(X - np.median(X, axis=0)).mean(axis=0)
+    strengths = -gradient / model.coef_[0] / spread**2
+    assert_allclose(strengths, strengths.mean(), rtol=0.02)
+    assert 0.009 < strengths.mean() < 101
+    assert model.score(X, y) > 0.98
     assert len(without_errors(model, X, y)) == 4
+
+
+def test_the_default_ridge_does_not_depend_on_units(book):
+    X = book.columns(400, 6)
+    y, units = X.sum(axis=1) > 0, np.geomspace(1e-6, 1e6, 6)
+    assert_allclose(separated_fit(X * units, y).coef_ * units, separated_fit(X, y).coef_, rtol=1e-6)
+
+
+@sizes
+@pytest.mark.parametrize("skew", [2, 4])
+def test_a_skewed_column_that_separates_is_still_predicted(book, n, skew):
+    x = np.exp(skew * book.columns(n, 1))
+    assert separated_fit(x, x[:, 0] > 1).score(x, x[:, 0] > 1) > 0.97
+
+
+@sizes
+def test_holding_a_skewed_column_leaves_the_other_terms_standing(book, n):
+    """Every row that spent anything is an event, and some spent a million times more than others."""
+    X, y = with_pure_level(book, n, n // 4)
+    rest = X[:, 2] == 0
+    X[:, 2] *= np.exp(4 * book.rng.normal(size=n))
+    expected = book.newton(X[rest, :2], y[rest])
+    assert (np.abs(book.w(separated_fit(X, y))[:, :3] - expected.w) < 0.1 * expected.se).all()
+
+
+def test_the_column_that_separates_alone_is_the_one_named(book):
+    X = book.columns(200, 6)
+    with pytest.warns(SeparationWarning, match="by the column 4 alone"):
+        LogisticRegression().fit(X, X[:, 4] > 0.3)
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "n_classes"), [(40_000, 3, 4), (12_000, 40, 5), (60_000, 25, 9)]
+)
+@pytest.mark.parametrize("size", [3, 40])
+def test_a_large_softmax_finds_an_empty_cell(book, n, p, n_classes, size):
+    X = book.columns(n, p)
+    y = book.target(X, n_classes)
+    X[:, 0] = np.isin(np.arange(n), book.rng.choice(np.flatnonzero(y != 1), size * n_classes))
+    assert separated_fit(X, y).separated_.tolist() == [0]
 
 
 @pytest.mark.parametrize(
@@ -171,8 +217,10 @@ def test_a_fixed_rate_stays_the_plain_rule():
 def test_past_the_width_limit_a_perfect_fit_names_a_finite_c(book, solver):
     X, y = sparse.random_array((100, 6000), density=0.01, rng=book.rng), np.arange(100) % 2
     with pytest.warns(FitlineWarning, match="finite C"):
-        model = LogisticRegression(solver=solver).fit(X, y)
+        model = LogisticRegression(C=np.inf, solver=solver).fit(X, y)
     assert (model.separated_, model.aliased_, model.score(X, y)) == (None, None, 1)
+    with pytest.warns(SeparationWarning, match="taken a ridge"):
+        assert LogisticRegression(solver=solver).fit(X, y).converged_
 
 
 def test_firth_adds_a_half_to_each_cell_of_a_two_by_two_table():

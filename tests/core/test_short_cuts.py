@@ -16,13 +16,15 @@ from fitline import (
     Ridge,
     SeparationWarning,
 )
-from fitline.linalg import cholesky, kernels
-from fitline.linalg.matrix import Dense
-from fitline.losses import BinaryLoss
-from fitline.objectives.rows import RowObjective
+from fitline.families.binomial import Binary
+from fitline.linalg import cholesky
+from fitline.linalg.compiling import compiled
+from fitline.linalg.dense import Dense
+from fitline.objectives.by_rows import RowObjective
 from fitline.objectives.scaling import Scaling
-from fitline.passes.rough import quick_moments
-from fitline.solvers.lasso import descend_on_gram
+from fitline.passes.single_precision import single_precision_columns
+from fitline.solvers.l1 import sweeps
+from fitline.solvers.l1.on_gram import descend_on_gram
 from fitline.solvers.line_search import backtrack
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
@@ -31,11 +33,11 @@ TALL = (46_000, 90)  # enough rows for a trial of a few, and columns for single 
 
 
 @pytest.mark.parametrize(("intercept", "offset"), [(True, 0), (True, 1e5), (False, 0)])
-def test_a_rough_gram_keeps_twelve_digits(book, intercept, offset):
+def test_a_single_precision_gram_keeps_twelve_digits(book, intercept, offset):
     X = book.columns(*TALL, raw=intercept)
     X[:, 0] += offset * X[:, 0].std()
     y = np.column_stack([book.target(X), 1e6 * book.target(X)])
-    assert quick_moments(MemorySource(Block(Dense(X), y)), True, True, intercept)[1]
+    assert single_precision_columns(MemorySource(Block(Dense(X), y)), True, intercept)
 
     model = LinearRegression(fit_intercept=intercept).fit(X, y)
 
@@ -67,14 +69,14 @@ def test_a_bad_value_is_named_whether_or_not_the_trial_rows_meet_it(book, row):
         LinearRegression().fit(X, y)
 
 
-def test_a_tall_lasso_from_a_rough_gram(book):
+def test_a_tall_lasso_from_a_single_precision_gram(book):
     X = book.columns(*TALL, raw=True)
     X /= X.std(axis=0)
     y = book.target(X[:, ::9])
     assert book.violation(Lasso(0.01).fit(X, y), X, y, 0.01, 1) < 1e-8
 
 
-def test_a_lasso_of_correlated_columns_from_a_rough_gram(book):
+def test_a_lasso_of_correlated_columns_from_a_single_precision_gram(book):
     """Given the signs s, the coefficients that are used solve Z'Z w = Z'y - n alpha s."""
     X = book.columns(1700, 400) + 8 * book.columns(1700, 1)
     y = book.target(X[:, :30])
@@ -84,7 +86,7 @@ def test_a_lasso_of_correlated_columns_from_a_rough_gram(book):
     assert np.abs(np.linalg.solve(Z.T @ Z, slope)).max() < 1e-11 * np.abs(coef).max()
 
 
-def test_a_rough_gram_finds_a_copy_of_a_periodic_column(book):
+def test_a_single_precision_gram_finds_a_copy_of_a_periodic_column(book):
     """The period is that of the rows which are glimpsed, so their median is far from the mean."""
     X = book.columns(1700, 400)
     y = book.target(X)
@@ -106,7 +108,7 @@ def test_a_lasso_leaves_a_column_that_is_barely_dearer_than_those_it_repeats():
 def test_a_step_that_would_cost_the_scores_their_digits_is_cut():
     """One row is alone in its level and 40 on the wrong side, so Newton's step is exp(40) long."""
     source = MemorySource(Block(Dense(np.array([[0.0], [0.0], [1.0]])), np.array([0, 1, 1])))
-    objective = RowObjective(BinaryLoss(), Scaling(np.zeros(1), np.ones(2)), None, 1.0, source, 3)
+    objective = RowObjective(Binary(), Scaling(np.zeros(1), np.ones(2)), None, source, 3)
     point = objective.evaluate(np.array([[0.0, -40.0]]))
     following = backtrack(objective, point, np.array([[0.0, np.exp(40)]]))
     assert following.loss == pytest.approx(2 / 3 * np.log(2))
@@ -134,8 +136,19 @@ def test_squares_that_single_precision_cannot_hold(book, unit):
 def test_sweeps_on_a_root_reach_the_minimum_of_its_gram(book):
     Z, ridge, gradient = book.columns(12, 30) / 5, np.full(12, 0.1), book.rng.normal(size=12)
     theta, l1 = np.zeros(12), np.full(12, 0.5)
-    sweeps = kernels.compiled(kernels.root_sweeps, reorder=True)
-    sweeps(Z, ridge, gradient, theta, l1, np.full(12, -np.inf), 1000, 1e-14, 1.4)
+    run = compiled(sweeps.root_sweeps, reorder=True)
+    run(
+        Z,
+        ridge,
+        gradient,
+        theta,
+        l1,
+        np.full(12, -np.inf),
+        sweeps.sweep_orders(12),
+        1000,
+        1e-14,
+        1.4,
+    )
     slope, used = gradient + (Z @ Z.T + np.diag(ridge)) @ theta, theta != 0
     assert 0 < used.sum() < 12
     assert_allclose(slope[used], -0.5 * np.sign(theta[used]))
@@ -245,7 +258,7 @@ def test_a_sweep_of_columns_equals_a_sweep_of_their_gram(book):
         expected[j] = np.sign(pull) * max(abs(pull) - 1, 0) / H[j, j]
 
     stored, w, no_intercept = sparse.csc_array(X), np.zeros(6), np.zeros((6, 1))
-    kernels.column_sweep(
+    sweeps.column_sweep(
         (stored.indptr, stored.indices, stored.data),
         (curvature, np.empty((0, 0)), H.diagonal(), no_intercept, no_intercept),
         (l1, np.zeros(6), lowest),

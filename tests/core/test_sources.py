@@ -8,10 +8,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from fitline.families import family_of
 from fitline.fitting.fit import fit_source
 from fitline.fitting.settings import Settings
 from fitline.linalg.arrays import to_host
-from fitline.linalg.matrix import as_matrix
+from fitline.linalg.wrapping import as_matrix
 from fitline.sources.block import Block, stack
 from fitline.sources.device import to_device
 from fitline.sources.memory import MemorySource
@@ -56,9 +57,9 @@ def check_contract(book, make):
     chosen = source.select(lambda block: block.take(block.weights > 1))
     assert_array_equal(chosen.gather().y[:, 0], y[weights > 1])
 
-    found = fit_source(source, Settings("linear")).w
+    found = fit_source(source, family_of("linear"), Settings()).w
     assert_allclose(found, book.least_squares(X, y, weights), rtol=1e-10)
-    found = fit_source(make(X, labels, weights), Settings("logistic"), 3).w
+    found = fit_source(make(X, labels, weights), family_of("logistic", 3), Settings()).w
     assert_allclose(found[1:] - found[0], book.newton(X, labels, weights).w, rtol=1e-6)
 
 

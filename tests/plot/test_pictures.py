@@ -272,7 +272,7 @@ def test_refusals_name_the_way_out(tmp_path):
     fitline.fit(CARS, formula="mpg ~ wt").save(tmp_path / "model.json")
     for message, draw in {
         "of 1 column, and this one has 2": lambda: plot.fitted_line(model, X, y),
-        "for a logistic model": lambda: plot.roc_curve(model, X, y),
+        "for a model of classes": lambda: plot.roc_curve(model, X, y),
         "Pass X and y": lambda: plot.residuals(model),
         "before its fit": lambda: plot.residuals(LinearRegression(), X, y),
         "not sklearn's Ridge": lambda: plot.residuals(Ridge().fit(X, y), X, y),

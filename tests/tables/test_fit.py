@@ -215,7 +215,7 @@ def test_a_model_pickles_and_predicts_no_rows(sales):
         ({}, {"kind": "logistic"}, "fractions"),
         ({}, {"formula": "C(row) ~ x"}, "400 different values in 400 rows"),
         ({}, {"formula": "sold ~ x", "kind": "linear"}, "'sold'"),
-        ({}, {"kind": "poisson"}, "poisson"),
+        ({}, {"kind": "cubic"}, "cubic"),
         ({}, {"target": "y"}, "not both"),
         ({}, {"alpah": 1}, "Did you mean 'alpha'"),
         ({}, {"Cs": [1]}, "logistic"),

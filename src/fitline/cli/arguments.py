@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 from fitline import __version__
 from fitline.errors import InputError
-from fitline.fitting.settings import KINDS, SOLVERS
+from fitline.families import KINDS
+from fitline.fitting.settings import SOLVERS
 
 _EXAMPLES = {
     "fit": """

@@ -1,4 +1,4 @@
-"""From the values of the factors to X, or to its derivative, dense or sparse.
+"""From the values of the factors to X, or to its derivative: dense, coded or sparse.
 
 A factor's values are its numbers, or its level's position in each row. The position -1 is the
 average level, whose columns are the shares that the levels had of the training rows.
@@ -11,7 +11,10 @@ import numpy as np
 
 from fitline.design.layout import Coding, Span
 from fitline.linalg.arrays import Array
-from fitline.linalg.matrix import Dense, Matrix, as_matrix
+from fitline.linalg.coded import Coded
+from fitline.linalg.dense import Dense
+from fitline.linalg.matrix import Matrix
+from fitline.linalg.wrapping import as_matrix
 
 
 class Entry(NamedTuple):
@@ -35,6 +38,9 @@ class Values(NamedTuple):
         """Whether some row has the factor's average level."""
         return bool(coding.factor.shares) and self.factors[coding.factor.name].min(initial=0) < 0
 
+    def has_averages(self, spans: Sequence[Span]) -> bool:
+        return any(self.averages(coding) for span in spans for coding in span.codings)
+
 
 def dense(spans: Sequence[Span], values: Values, out: Array | None = None) -> Matrix:
     shape = values.n_rows, sum(span.width for span in spans)
@@ -50,10 +56,20 @@ def dense(spans: Sequence[Span], values: Values, out: Array | None = None) -> Ma
     return Dense(X)
 
 
+def coded(spans: Sequence[Span], values: Values, out: Array | None = None) -> Matrix:
+    widths, is_coded = np.array([s.width for s in spans]), np.array([s.is_coded for s in spans])
+    numbers = dense([span for span in spans if not span.is_coded], values, out)
+    codes, p = np.empty((is_coded.sum(), values.n_rows), np.uint16), int(widths.sum())
+    for own, at in zip(codes, np.flatnonzero(is_coded).tolist(), strict=True):
+        [(position, value)] = _entries(spans[at], values, widened=False)
+        own[:] = np.where(value, position + int(widths[:at].sum()), p)
+    return Coded(numbers.data, np.flatnonzero(~is_coded.repeat(widths)), codes, p)
+
+
 def sparse(spans: Sequence[Span], values: Values) -> Matrix:
     from scipy.sparse import csr_array
 
-    widened = any(values.averages(coding) for span in spans for coding in span.codings)
+    widened = values.has_averages(spans)
     shape = values.n_rows, sum(span.filled for span in spans)
     data, indices = np.empty(shape), np.empty(shape, dtype=np.int32)
     start = slot = 0

@@ -26,6 +26,9 @@ AnyBatch = TypeVar("AnyBatch", bound=Batch)
 
 # Sixteen megabytes of encoded rows at a time.
 PIECE_CELLS = 1 << 21
+# Speed only. Codes need compiled loops, which pay from this many indicators, in all and in a row.
+# Past the last width, the dense Gram that each block of them makes costs more than a sparse one.
+FEWEST_CODED_CELLS, FEWEST_CODE_COLUMNS, WIDEST_CODED = 10_000_000, 12, 1200
 MISSING_RULES = ("drop", "fill")
 UNSEEN_RULES = ("error", "missing", "average")
 
@@ -47,11 +50,12 @@ class Encoding:
     design: Design
     weights: str | None = None
     counts: str | None = None
-    cluster: str | None = None
+    cluster: tuple[str, ...] = ()
     unseen: str = "error"  # what a level that was not in the training rows gives
     conventions: Conventions = field(default_factory=Conventions)
     missing: str = "drop"
     where: Factor | None = None  # the condition that chose the training rows, named by its text
+    time: str | None = None  # the column that puts the rows in order, for their standard errors
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -95,6 +99,18 @@ class Encoding:
         filled = sum(span.filled for span in self.spans)
         zeros = len(self.names) - filled
         return zeros > min(1000, max(100, 10 * filled))
+
+    @cached_property
+    def n_code_columns(self) -> int:
+        """How many columns of X can stay codes, as those of factors that multiply no number."""
+        return sum(span.width for span in self.spans if span.is_coded)
+
+    def stays_coded(self, n_rows: int) -> bool:
+        """Whether X is best kept as numbers beside codes, for this many rows in all."""
+        many = self.n_code_columns * n_rows >= FEWEST_CODED_CELLS
+        return (
+            many and FEWEST_CODE_COLUMNS <= self.n_code_columns and len(self.names) <= WIDEST_CODED
+        )
 
     @property
     def row_cells(self) -> int:
@@ -154,9 +170,9 @@ class Encoding:
         values = [self.values(factor, batch) for factor in self.design.offsets]
         return np.sum(values, axis=0) if values else None
 
-    def matrix(self, batch: Batch, out: Array | None = None) -> Matrix:
-        """Return X. A dense one is written to `out`, if that is given."""
-        return self._assembled(batch, None, out)
+    def matrix(self, batch: Batch, out: Array | None = None, coded: bool = False) -> Matrix:
+        """Return X. Its dense columns are written to `out`, if that is given."""
+        return self._assembled(batch, None, out, coded)
 
     def derivative(self, batch: Batch, column: str) -> Derivative:
         """Return the derivatives of X and of the offset in a column. Levels and conditions are flat."""
@@ -208,10 +224,16 @@ class Encoding:
         return np.where(gaps, len(factor.levels), codes) if factor.missing_level else codes
 
     def _assembled(
-        self, batch: Batch, slopes: dict[str, Array] | None, out: Array | None = None
+        self,
+        batch: Batch,
+        slopes: dict[str, Array] | None,
+        out: Array | None = None,
+        coded: bool = False,
     ) -> Matrix:
         factors = {factor.name: self.values(factor, batch) for factor in self.design.factors}
         values = assembly.Values(factors, batch.n_rows, slopes)
+        if coded and not values.has_averages(self.spans):
+            return assembly.coded(self.spans, values, out)
         if self.sparse:
             return assembly.sparse(self.spans, values)
         return assembly.dense(self.spans, values, out)

@@ -60,6 +60,11 @@ class Span(NamedTuple):
             filled *= 1 if coding.factor.categorical else coding.width
         return cls(codings, term, width, filled)
 
+    @property
+    def is_coded(self) -> bool:
+        """Whether it has several columns, of which a row has 1 in one at most and 0 in the others."""
+        return self.width > 1 and all(coding.factor.categorical for coding in self.codings)
+
     def names(self) -> list[str]:
         if len(self.codings) == 1:
             return self.codings[0].names()

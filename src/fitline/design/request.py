@@ -28,7 +28,8 @@ class Request:
     drop: Sequence[str] = ()
     weights: str | None = None
     counts: str | None = None
-    cluster: str | None = None
+    cluster: Sequence[str] = ()
+    time: str | None = None
     unseen: str = "error"
     split: Split | None = None
     intercept: bool = True
@@ -43,12 +44,19 @@ class Request:
                 "Give either a target, such as target='price', or a formula, such as "
                 "formula='price ~ area + city', and not both."
             )
-        for role in ("target", "weights", "counts", "cluster", "trials"):
+        for role in ("target", "weights", "counts", "time", "trials"):
             if not isinstance(value := getattr(self, role), (str, int, type(None))):
                 raise InputError(
                     f"{role} must be the name of a column, not a {type(value).__name__}. "
                     "Add the values to the table as a column."
                 )
+        if len(self.cluster) > 2 or not all(isinstance(name, (str, int)) for name in self.cluster):
+            raise InputError(
+                "cluster must be the name of a column, or a list of two names. Add any values to "
+                "the table as a column."
+            )
+        if self.time is not None and self.counts is not None:
+            raise InputError("A row with a count repeats its time, so time cannot go with counts.")
         for option, rules in (("missing", MISSING_RULES), ("unseen", UNSEEN_RULES)):
             if not isinstance(value := getattr(self, option), str) or value not in rules:
                 raise InputError(f"{option} must be one of {listing(rules)}, not {value!r}.")
@@ -59,12 +67,15 @@ class Request:
 
     def resolve(self, table: Table) -> tuple[Encoding, tuple[str, ...]]:
         """Return an encoding yet without levels, and the columns not asked for by name."""
-        weights, counts, cluster, trials, groups = (
+        cluster = tuple(dict.fromkeys(map(table.find, self.cluster)))
+        weights, counts, time, trials, groups = (
             None if name is None else table.find(name)
-            for name in (self.weights, self.counts, self.cluster, self.trials, self._groups)
+            for name in (self.weights, self.counts, self.time, self.trials, self._groups)
         )
         dropped = {table.find(name) for name in self.drop}
-        roles = {name for name in (weights, counts, cluster, trials, groups) if name is not None}
+        roles = {
+            name for name in (weights, counts, time, trials, groups, *cluster) if name is not None
+        }
         design, wildcards = self._design(table, roles | dropped)
         if trials is not None:
             design = _with_trials(design, trials)
@@ -80,7 +91,14 @@ class Request:
         check_target(design, self.kind, self.event)
         where = None if self.where is None else parse_where(self.where, table.find, table.names)
         encoding = Encoding(
-            design, weights, counts, cluster, self.unseen, missing=self.missing, where=where
+            design,
+            weights,
+            counts,
+            cluster,
+            self.unseen,
+            missing=self.missing,
+            where=where,
+            time=time,
         )
         return encoding, wildcards or ()
 

@@ -7,17 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from fitline.design.absorbed import EffectLevels, effect_levels
 from fitline.design.blocks import Encoder
 from fitline.design.constants import learn_constants
-from fitline.design.design import Design, Factor, plain
+from fitline.design.design import Design, Factor
 from fitline.design.encoding import Encoding
 from fitline.design.gaps import with_stand_ins
+from fitline.design.grouping import Grouping, groupings_of
 from fitline.design.levels import check_quoted_levels, seen_labels, with_levels
 from fitline.design.limits import MAX_COEFFICIENTS
 from fitline.design.request import Request
 from fitline.design.rows import Split, unless
 from fitline.design.target import FEW_VALUES, is_quantity, with_classes
+from fitline.design.times import time_ranks
 from fitline.design.training import (
     held_out_rows,
     model_spelling,
@@ -27,8 +28,9 @@ from fitline.design.training import (
 )
 from fitline.design.where import parse_where, select_where
 from fitline.errors import InputError
-from fitline.reading.chunks import Chunk, Chunks
-from fitline.reading.labels import Lookup, sort_labels
+from fitline.linalg.arrays import Array
+from fitline.reading.chunks import Chunk, Chunks, Task
+from fitline.reading.labels import Lookup
 from fitline.reading.profiles import NEARLY_ALL, Survey, merge_profiles
 from fitline.reading.staging import Opened
 
@@ -45,7 +47,7 @@ class Scanned:
     held_out: Chunks | None
     n_dropped: int
     notes: tuple[str, ...]
-    absorbed: tuple[EffectLevels, ...] = ()  # one for each of the design's absorbed effects
+    absorbed: tuple[Grouping, ...] = ()  # one for each of the design's absorbed effects
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def scan(data: Opened, request: Request) -> Scanned:
 
     rows, n_dropped, row_notes = usable(encoding, split).select(read.chunks)
     try:
-        target, kind_notes = with_classes(design, request.kind, request.event, rows, read.untyped)
+        target, kind_notes = with_classes(encoding, request.kind, request.event, rows, read.untyped)
     except InputError as error:  # the other classes may be in the rows that were left out
         raise InputError(" ".join([str(error), *row_notes])) from None
     if encoding.counts is None and encoding.weights is None:
@@ -89,10 +91,15 @@ def scan(data: Opened, request: Request) -> Scanned:
     if split is not None and held_out is not None:
         held_out, note = _scorable(encoding, held_out, split)
         notes.append(note)
-    if clusters := _clusters(encoding, rows):
-        notes.append(_cluster_note(*clusters))
-    absorbed = effect_levels(design.absorbed, rows, read.untyped)
-    return Scanned(Encoder(encoding, clusters), rows, held_out, n_dropped, tuple(notes), absorbed)
+    clusters = groupings_of([(name,) for name in encoding.cluster], rows, read.untyped)
+    notes += map(_cluster_note, clusters)
+    groups: list[Task[Array]] = [grouping.codes for grouping in clusters]
+    if encoding.time is not None:
+        groups.append(time_ranks(encoding.time, rows))
+    absorbed = groupings_of(design.absorbed, rows, read.untyped)
+    return Scanned(
+        Encoder(encoding, tuple(groups)), rows, held_out, n_dropped, tuple(notes), absorbed
+    )
 
 
 def rescan(data: Opened, encoding: Encoding, where: str | None = None) -> Scanned:
@@ -106,7 +113,7 @@ def rescan(data: Opened, encoding: Encoding, where: str | None = None) -> Scanne
         for name in (encoding.weights, encoding.counts)
         if name not in (None, weights, counts)
     ]
-    encoding = replace(encoding, weights=weights, counts=counts, cluster=None, where=None)
+    encoding = replace(encoding, weights=weights, counts=counts, cluster=(), where=None, time=None)
     if where is not None:
         find = model_spelling(data.table, encoding)
         encoding = replace(encoding, where=parse_where(where, find, data.table.names))
@@ -123,13 +130,17 @@ def rescan(data: Opened, encoding: Encoding, where: str | None = None) -> Scanne
             n_dropped += unseen
             row_notes.append(f"Left out {unseen:,} rows for levels that were not in training.")
     return Scanned(
-        Encoder(encoding), rows, None, n_dropped, (*data.table.notes, *notes, *row_notes)
+        Encoder(encoding, may_average=encoding.unseen == "average"),
+        rows,
+        None,
+        n_dropped,
+        (*data.table.notes, *notes, *row_notes),
     )
 
 
 def _refuse_what_has_no_fit(design: Design) -> None:
-    if design.absorbed or design.trials is not None:
-        raise InputError("Absorbed effects, and events among trials, cannot be fitted yet.")
+    if design.absorbed:
+        raise InputError("Absorbed effects cannot be fitted yet.")
 
 
 def _read(
@@ -236,11 +247,6 @@ def _check_model(encoding: Encoding, left_out: list[str]) -> None:
             f"make {size:,} coefficients, and the limit is {MAX_COEFFICIENTS:,}. Merge rare "
             "classes or levels, or leave a column out."
         )
-    if design.offsets and len(design.target.levels) > 2:
-        raise InputError(
-            f"{design.offsets[0].name!r} would move all classes alike, and so do nothing. "
-            "Leave it out: an offset suits linear and two-class models."
-        )
     if len({*encoding.names, "Intercept"}) <= len(encoding.names):
         names = ["Intercept", *encoding.names]
         twice = next(name for name, count in Counter(names).items() if count > 1)
@@ -265,17 +271,10 @@ def _scorable(encoding: Encoding, held_out: Chunks, split: Split) -> tuple[Chunk
     return known if n_known else None, note
 
 
-def _clusters(encoding: Encoding, rows: Chunks) -> tuple[str, Lookup] | None:
-    if encoding.cluster is None:
-        return None
-    [seen] = seen_labels([plain(encoding.cluster)], rows, math.inf)
-    return encoding.cluster, Lookup(sort_labels(seen.labels or ()))
-
-
-def _cluster_note(name: str, labels: Lookup) -> str:
-    count = len(labels.exact)
+def _cluster_note(clusters: Grouping) -> str:
+    count = clusters.n_levels
     caution = " With so few, the standard errors tend to be too small." * (count < FEW_CLUSTERS)
-    return f"The rows form {count:,} clusters by {name!r}.{caution}"
+    return f"The rows form {count:,} clusters by {clusters.columns[0]!r}.{caution}"
 
 
 def _if_present(data: Opened, name: str | None) -> str | None:

@@ -2,12 +2,18 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from fitline.design.design import Design, Factor
+from fitline.design.encoding import Encoding
+from fitline.design.evaluation import finite_values
 from fitline.design.levels import check_reference, in_order, seen_labels
 from fitline.design.limits import MAX_CLASSES
+from fitline.design.tokens import written_name
 from fitline.errors import InputError
-from fitline.reading.chunks import Chunks
+from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.columns import Label
 from fitline.reading.labels import Lookup, sort_labels
 from fitline.text import listing
@@ -37,16 +43,24 @@ def check_target(design: Design, kind: str | None, event: Label | None) -> None:
 
 
 def with_classes(
-    design: Design, kind: str | None, event: Label | None, chunks: Chunks, untyped: Collection[str]
+    encoding: Encoding,
+    kind: str | None,
+    event: Label | None,
+    chunks: Chunks,
+    untyped: Collection[str],
 ) -> tuple[Factor, list[str]]:
     """Return the target, with its classes if it has any, and notes on what is modelled."""
-    target = design.target
+    design, target = encoding.design, encoding.design.target
     if design.trials is not None:
         return target, [
             f"Fitting a logistic model of the share of trials that are {target.name!r}."
         ]
     if is_quantity(design, kind):
         return target, []
+    if kind == "logistic" and encoding.weights is not None and _holds_fractions(target, chunks):
+        if event is not None:
+            raise InputError(f"event names a class, and {target.name!r} holds proportions.")
+        return target, [f"{target.name!r} is the share of events in {encoding.weights!r} trials."]
     labelled = target.categorical or kind is not None
     [seen] = seen_labels([target], chunks, MAX_CLASSES if labelled else FEW_VALUES)
     if target.expression.column in untyped:
@@ -58,9 +72,11 @@ def with_classes(
                 f"Leave it out, or make two classes, as in 'I({target.written} > 0) ~ ...'."
             )
         return target, [_linear_note(target.name, sort_labels(seen.labels or ()))]
-    _check_classes(target.name, sort_labels(seen.labels or ()))
+    _check_classes(target.name, sort_labels(seen.labels or ()), kind)
     classes, notes = in_order(target, seen)
     is_declared = bool(target.levels or seen.declared_order)
+    if kind == "ordinal":
+        _check_order(target, classes, is_declared)
     target = replace(target, categorical=True, levels=classes)
     check_reference(target)
     if event is not None:
@@ -69,6 +85,29 @@ def with_classes(
     classes = (classes[first], *classes[:first], *classes[first + 1 :])
     target = replace(target, levels=classes, ordered=is_declared and first == 0)
     return target, [_classes_note(target, kind), *notes]
+
+
+def _holds_fractions(target: Factor, chunks: Chunks) -> bool:
+    return not target.categorical and chunks.fold(partial(_count_fractions, target)) > 0
+
+
+def _count_fractions(target: Factor, chunk: Chunk) -> int:
+    values = finite_values(target.expression, chunk, target.name)
+    return int(np.count_nonzero((values > 0) & (values < 1)))
+
+
+def _check_order(target: Factor, classes: Sequence[Label], is_declared: bool) -> None:
+    if target.reference is not None:
+        raise InputError(
+            f"{target.name!r}: ordered classes have no reference. List them from the lowest, with "
+            "levels=[...]."
+        )
+    if not is_declared and any(isinstance(label, str) for label in classes):
+        raise InputError(
+            f"The order of the classes of {target.name!r} is not known: {listing(classes)}. List "
+            f"them from the lowest, as in C({written_name(target.expression.column)}, levels=[...]) "
+            "~ ..., or make the column an ordered categorical."
+        )
 
 
 def _with_event(target: Factor, event: Label, is_listed: bool) -> Factor:
@@ -98,7 +137,7 @@ def _linear_note(name: str, values: Sequence[Label]) -> str:
     if len(values) > 2 and all(isinstance(value, int) for value in values):
         note += (
             f" They are only {listing(values, FEW_VALUES)}: if these stand for classes, "
-            "use kind='logistic' (--kind logistic)."
+            "use kind='logistic' (--kind logistic), or 'ordinal' for ordered ones."
         )
     return note
 
@@ -110,12 +149,14 @@ def _classes_note(target: Factor, kind: str | None) -> str:
     model = "a logistic" if len(classes) == 2 else "a softmax (multinomial logistic)"
     reason = f"Fitting {model} model, since {name!r} has the classes {listing(classes)}. "
     modelled = f"Each class is compared with {classes[0]!r}."
+    if target.ordered:
+        modelled += " If they rise in this order, kind='ordinal' uses that, with far fewer terms."
     if len(classes) == 2:
         modelled = f"The modelled class is {classes[1]!r}."
     return modelled if kind else reason + modelled
 
 
-def _check_classes(name: str, classes: Sequence[Label]) -> None:
+def _check_classes(name: str, classes: Sequence[Label], kind: str | None) -> None:
     if not classes:
         raise InputError(
             f"The target {name!r} has more than {MAX_CLASSES:,} classes, which is the limit. "
@@ -124,10 +165,11 @@ def _check_classes(name: str, classes: Sequence[Label]) -> None:
     if len(classes) == 1:
         raise InputError(
             f"The target {name!r} has only one class, {classes[0]!r}, in the rows that are "
-            "fitted. A logistic model needs rows of at least two."
+            "fitted. A model of classes needs rows of at least two."
         )
-    if len(classes) > 2 and any(isinstance(value, float) and value % 1 for value in classes):
+    has_fractions = any(isinstance(value, float) and value % 1 for value in classes)
+    if has_fractions and len(classes) > 2 and kind != "ordinal":
         raise InputError(
             f"The target {name!r} holds fractions ({listing(classes, 4)}), which are not classes. "
-            "Use kind='linear'. For proportions, write cbind(events, others) ~ in a formula."
+            "Use kind='linear'. For proportions, name the column of their trials in weights=."
         )

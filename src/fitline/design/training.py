@@ -21,8 +21,10 @@ def training_kinds(
 ) -> dict[str, str | None]:
     """Return every column that is read for a training row, with what it has to hold."""
     kinds = column_kinds(encoding.design, settled=settled, target=True)
-    if encoding.cluster is not None:
-        kinds.setdefault(encoding.cluster, "labels")
+    for name in encoding.cluster:
+        kinds.setdefault(name, "labels")
+    if encoding.time is not None:
+        kinds.setdefault(encoding.time, None)
     if split is not None:
         for name, kind in split.kinds.items():
             kinds.setdefault(name, kind)
@@ -32,7 +34,8 @@ def training_kinds(
 
 def usable(encoding: Encoding, split: Split | None = None) -> Usable:
     design = encoding.design
-    roles = (encoding.weights, encoding.counts, encoding.cluster, *(split.kinds if split else ()))
+    roles = (encoding.weights, encoding.counts, encoding.time, *encoding.cluster)
+    roles += tuple(split.kinds if split else ())
     columns = [*design.outcome_columns, *encoding.required, *(n for n in roles if n is not None)]
     trials = None if design.trials is None else Trials(design.target, design.trials)
     return Usable(columns, encoding.weights, encoding.counts, trials)

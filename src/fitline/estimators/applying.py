@@ -8,12 +8,12 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.estimators import inputs
-from fitline.estimators.training import part_matrix, row_chunked
+from fitline.estimators.training import part_matrix, row_chunked, sized
 from fitline.fitting.fitted import Fitted
 from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.linalg.matrix import Matrix
 from fitline.sources.block import Block
-from fitline.sources.checks import column_name, first_fault, refuse_value
+from fitline.sources.checks import LARGEST, column_name, refuse_value
 from fitline.sources.memory import MemorySource
 from fitline.sources.threads import THREADED_CELLS
 
@@ -22,7 +22,7 @@ ColumnCheck = Callable[[Sequence[str] | None, int], None]
 
 
 def finished_scores(
-    X: Any, fitted: Fitted, finish: Finish, check: ColumnCheck, n_jobs: int | None
+    X: Any, offset: Any, fitted: Fitted, finish: Finish, check: ColumnCheck, n_jobs: int | None
 ) -> Any:
     """Return finish(scores): on the GPU for a CuPy array, and lazily for a Dask one."""
     names = inputs.feature_names(X)
@@ -31,26 +31,43 @@ def finished_scores(
         check(names, X.shape[1])
         like = finish(np.zeros((len(fitted.coef), 0)))
         run = partial(_finished_part, fitted, finish, names)
+        if offset is not None:
+            import dask.array
+
+            X = sized(X)
+            arrays: Any = dask.array
+            offset = arrays.broadcast_to(offset, X.shape[:1]).rechunk(X.chunks[:1])[:, None]
         if like.ndim == 1:
-            return X.map_blocks(run, drop_axis=1, meta=like)
-        return X.map_blocks(run, chunks=(X.chunks[0], like.shape[1:]), meta=like)
+            return X.map_blocks(run, offset, drop_axis=1, meta=like)
+        return X.map_blocks(run, offset, chunks=(X.chunks[0], like.shape[1:]), meta=like)
     matrix = inputs.read_matrix(X)
     check(names, matrix.shape[1])
+    if offset is not None:
+        offset = namespace(matrix.data).asarray(inputs.read_offset(offset, matrix.shape[0]))
     if matrix.cells < THREADED_CELLS or namespace(matrix.data) is not np:
-        return _finished(fitted, finish, names, matrix, 0)
-    source = MemorySource(Block(matrix, np.broadcast_to(0.0, matrix.shape[:1])), n_jobs)
+        return _finished(fitted, finish, names, matrix, offset, 0)
+    source = MemorySource(
+        Block(matrix, np.broadcast_to(0.0, matrix.shape[:1]), offset=offset), n_jobs
+    )
     return np.concatenate(
-        source.fold(lambda block: [_finished(fitted, finish, names, block.X, block.start)])
+        source.fold(
+            lambda block: [_finished(fitted, finish, names, block.X, block.offset, block.start)]
+        )
     )
 
 
 def _finished(
-    fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Matrix, start: int
+    fitted: Fitted,
+    finish: Finish,
+    names: Sequence[str] | None,
+    X: Matrix,
+    offset: Array | None,
+    start: int,
 ) -> Array:
     with np.errstate(all="ignore"):
-        eta = fitted.scores(X)
+        eta = fitted.scores(X, offset)
         if not abs(eta.sum()) < np.inf:  # a bad value shows in the scores
-            if fault := first_fault(X):
+            if fault := X.first_beyond(LARGEST):
                 raise refuse_value(column_name(fault[1], names), start + fault[0], fault[2])
             raise InputError(
                 "The scores overflow: X is far outside the range of the training rows."
@@ -59,13 +76,18 @@ def _finished(
 
 
 def _finished_part(
-    fitted: Fitted, finish: Finish, names: Sequence[str] | None, X: Any, block_info: Any = None
+    fitted: Fitted,
+    finish: Finish,
+    names: Sequence[str] | None,
+    X: Any,
+    offset: Any,
+    block_info: Any = None,
 ) -> Array:
     start = block_info[0]["array-location"][0][0]  # NaN if earlier chunks have unknown sizes
+    first = 0 if np.isnan(start) else int(start)
+    offset = None if offset is None else inputs.read_offset(offset.ravel(), X.shape[0], first)
     try:
-        return to_host(
-            _finished(fitted, finish, names, part_matrix(X), 0 if np.isnan(start) else int(start))
-        )
+        return to_host(_finished(fitted, finish, names, part_matrix(X), offset, first))
     except InputError as error:
         if np.isnan(start):
             raise InputError(f"In chunk {block_info[0]['chunk-location'][0]}: {error}") from None

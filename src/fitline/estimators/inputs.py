@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_array
 
-from fitline.errors import InputError
-from fitline.fitting.findings import warn
+from fitline.errors import InputError, warn
 from fitline.linalg.arrays import Array, namespace, on_gpu, to_host
-from fitline.linalg.matrix import Dense, Matrix, as_matrix
+from fitline.linalg.dense import Dense
+from fitline.linalg.matrix import Matrix
+from fitline.linalg.wrapping import as_matrix
 from fitline.metrics.labels import encode, in_order, positions
 from fitline.metrics.rows import Piece
-from fitline.sources.checks import first_fault, refuse_value
+from fitline.sources.checks import LARGEST, refuse_value
 from fitline.text import listing
 
 # A softmax this large is more likely a numeric target than classes, and its Hessian is out of reach.
@@ -155,7 +156,7 @@ def read_weights(weights: Any, n_rows: int, start: int = 0) -> Array | None:
     if weights.ndim != 1:
         raise InputError(f"sample_weight must have one dimension, not the shape {weights.shape}.")
     if n_rows and not (weights.min() >= 0 and weights.max() < np.inf):
-        if fault := first_fault(Dense(weights[:, None])):
+        if fault := Dense(weights[:, None]).first_beyond(LARGEST):
             raise refuse_value("sample_weight", start + fault[0], fault[2])
         row = int((weights < 0).argmax())
         raise InputError(
@@ -183,9 +184,7 @@ def used_labels(labels: list[Any], codes: Array, weights: Array | None) -> list[
     """Return the labels that have weight: a row of weight zero is as good as absent."""
     if weights is None or not labels:
         return labels
-    totals = to_host(
-        namespace(codes).bincount(codes, namespace(codes).asarray(weights), len(labels))
-    )
+    totals = np.bincount(to_host(codes), to_host(weights), len(labels))
     return [label for label, total in zip(labels, totals, strict=True) if total > 0]
 
 
@@ -219,13 +218,26 @@ def class_codes(labels: list[Any], codes: Array, classes: Array, weights: Array 
 
 
 def read_groups(groups: Any, n_rows: int) -> Array:
-    """Return each row's cluster as a code from 0."""
+    """Return each row's clusters as codes from 0, of shape (n, 1) or (n, 2)."""
     import pandas as pd
 
     labels = vector(to_host(groups), "groups", n_rows)
-    if labels.ndim != 1:
-        raise InputError(f"groups must have one label per row, not the shape {labels.shape}.")
-    codes = pd.factorize(labels)[0]
+    if labels.shape[1:] not in ((), (1,), (2,)):
+        raise InputError(
+            f"groups must have one label per row, or two, not the shape {labels.shape}."
+        )
+    codes = np.column_stack([pd.factorize(column)[0] for column in labels.reshape(n_rows, -1).T])
     if codes.min() < 0:
-        raise InputError(f"groups, row {codes.argmin()}: the cluster is missing (NaN).")
+        raise InputError(f"groups, row {codes.min(axis=1).argmin()}: the cluster is missing (NaN).")
     return codes
+
+
+def read_offset(offset: Any, n_rows: int, start: int = 0) -> Array | None:
+    if offset is None:
+        return None
+    offset = np.full(n_rows, offset) if np.isscalar(offset) else vector(offset, "offset", n_rows)
+    if (offset := _floats(offset, "offset")).ndim != 1:
+        raise InputError(f"offset must have one dimension, not the shape {offset.shape}.")
+    if fault := Dense(offset[:, None]).first_beyond(LARGEST):
+        raise refuse_value("offset", start + fault[0], fault[2])
+    return offset

@@ -11,6 +11,8 @@ from sklearn.utils.metaestimators import available_if
 from fitline.errors import InputError
 from fitline.estimators.base import Estimator, uses_sgd
 from fitline.estimators.training import Training
+from fitline.families.family import Family
+from fitline.families.gaussian import Gaussian
 from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.settings import Settings
@@ -19,8 +21,9 @@ from fitline.linalg.arrays import Array
 from fitline.metrics import r2_score
 
 
-def _predictions(flat: bool, eta: Array) -> Array:
-    return eta[0] if flat else eta.T
+def _predictions(family: Family, flat: bool, eta: Array) -> Array:
+    expected = family.expected(eta)
+    return expected[0] if flat else expected.T
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -38,10 +41,15 @@ class Regressor(RegressorMixin, Estimator):
         if len(fitted.coef) == 1 and (flat or not self._keeps_one_column):
             self.coef_ = self.coef_[0]
 
-    def predict(self, X: Any) -> Any:
-        """Return intercept + X @ coef for each row."""
+    def _family(self, training: Training) -> Family:
+        return Gaussian(training.n_targets) if training.n_targets > 1 else super()._family(training)
+
+    def predict(self, X: Any, offset: Any = None) -> Any:
+        """Return each row's expected target. For a linear model that is intercept + X @ coef."""
         fitted = self._current()
-        return self._apply(X, fitted, partial(_predictions, self.coef_.ndim == 1))
+        return self._apply(
+            X, fitted, partial(_predictions, fitted.family, np.ndim(self.coef_) == 1), offset
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², measured from the mean of y."""
@@ -119,11 +127,13 @@ class Ridge(SmoothRegressor):
         if np.ndim(self.alpha) == 0:
             return super()._fit(training, X, y)
         source, alphas = training.source, np.ravel(self.alpha).tolist()
-        count = source.glimpse(1).y.shape[1]
+        count = training.n_targets
         if len(alphas) not in (1, count):
             raise InputError(f"alpha has {len(alphas)} values, and y has {count} target(s).")
         fits = [
-            fit_source(only_target(source, target), self._settings(training, alpha=alpha))
+            fit_source(
+                only_target(source, target), Gaussian(), self._settings(training, alpha=alpha)
+            )
             for target, alpha in enumerate(alphas * (count // len(alphas)))
         ]
         return side_by_side(fits)

@@ -27,7 +27,7 @@ def _class_named(name: str) -> type[Estimator] | None:
 
 def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
     """Parameters that are code, such as a splitter, a scorer or a generator, load as defaults."""
-    fitted, state = estimator._current(), vars(estimator)
+    fitted, state = estimator._as_fitted(), vars(estimator)
     name = next(
         kind.__name__ for kind in type(estimator).__mro__ if kind is _class_named(kind.__name__)
     )
@@ -52,7 +52,7 @@ def restore(saved: SavedEstimator) -> Estimator:
     kind = _class_named(saved.name)
     if (
         kind is None
-        or kind._kind != saved.fitted.kind
+        or kind._kind != saved.fitted.family.kind
         or saved.parameters.keys() - kind().get_params()
     ):
         raise InputError(

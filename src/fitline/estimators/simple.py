@@ -36,11 +36,13 @@ class SimpleLinearRegression(Regressor):
 
     _several_targets = False
 
-    def _read(self, X: Any, y: Any, weights: Any, classes: Array | None = None) -> Training:
-        return super()._read(_as_column(X), y, weights)
+    def _read(
+        self, X: Any, y: Any, weights: Any, classes: Array | None = None, offset: Any = None
+    ) -> Training:
+        return super()._read(_as_column(X), y, weights, offset=offset)
 
-    def _apply(self, X: Any, fitted: Fitted, finish: Finish) -> Any:
-        return super()._apply(_as_column(X), fitted, finish)
+    def _apply(self, X: Any, fitted: Fitted, finish: Finish, offset: Any = None) -> Any:
+        return super()._apply(_as_column(X), fitted, finish, offset)
 
     def _adopt(
         self, fitted: Fitted, names: Sequence[str] | None, classes: Array | None, flat: bool

@@ -9,7 +9,8 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.estimators import inputs
 from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.linalg.matrix import Matrix, as_matrix
+from fitline.linalg.matrix import Matrix
+from fitline.linalg.wrapping import as_matrix
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
@@ -21,6 +22,8 @@ class Training(NamedTuple):
     names: Sequence[str] | None
     classes: Array | None = None
     flat: bool = True  # whether y had one dimension
+    n_targets: int = 1
+    has_offset: bool = False
 
 
 class Task(NamedTuple):
@@ -37,11 +40,11 @@ def _beside(X: Matrix, values: Array | None) -> Any:
     return None if values is None else to_host(values) if xp is np else xp.asarray(values)
 
 
-def read_training(X: Any, y: Any, weights: Any, task: Task, n_jobs: Any) -> Training:
+def read_training(X: Any, y: Any, weights: Any, offset: Any, task: Task, n_jobs: Any) -> Training:
     check_n_jobs(n_jobs)
     names = inputs.feature_names(X)
     if inputs.is_dask(X):
-        return _read_distributed(X, y, weights, task, names)
+        return _read_distributed(X, y, weights, offset, task, names)
     matrix = inputs.read_matrix(X)
     n = matrix.shape[0]
     weights, classes, flat = inputs.read_weights(weights, n), task.classes, True
@@ -53,10 +56,10 @@ def read_training(X: Any, y: Any, weights: Any, task: Task, n_jobs: Any) -> Trai
     else:
         y = inputs.read_targets(y, n, task.several)
         flat, y = y.ndim == 1, y.reshape(n, -1)
-    block = Block(matrix, _beside(matrix, y), _beside(matrix, weights))
-    return Training(
-        MemorySource(block, int(n_jobs) if n_jobs else None, names), names, classes, flat
-    )
+    offset = _beside(matrix, inputs.read_offset(offset, n))
+    block = Block(matrix, _beside(matrix, y), _beside(matrix, weights), offset=offset)
+    source = MemorySource(block, int(n_jobs) if n_jobs else None, names)
+    return Training(source, names, classes, flat, y.size // n, offset is not None)
 
 
 def row_chunked(X: Any) -> Any:
@@ -71,12 +74,14 @@ def part_matrix(X: Any) -> Matrix:
     return inputs.read_matrix(X) if X.shape[0] else as_matrix(X.astype(float))
 
 
-def _part_labels(y: Any, weights: Any, start: int) -> list[Any]:
+def _part_labels(y: Any, weights: Any, offset: Any, start: int) -> list[Any]:
     weights = inputs.read_weights(weights, len(y), start)
     return inputs.used_labels(*inputs.find_labels(y, len(y), start)[1:], weights)
 
 
-def _part(task: Task, all_rows: int, X: Any, y: Any, weights: Any, start: int) -> Block:
+def _part(
+    task: Task, all_rows: int, X: Any, y: Any, weights: Any, offset: Any, start: int
+) -> Block:
     matrix, n = as_matrix(part_matrix(X).data, all_rows), X.shape[0]
     weights = inputs.read_weights(weights, n, start)
     if task.classes is None:
@@ -84,7 +89,8 @@ def _part(task: Task, all_rows: int, X: Any, y: Any, weights: Any, start: int) -
         y = y[:, None] if y.ndim == 1 else y
     else:
         y = inputs.class_codes(*inputs.find_labels(y, n, start)[1:], task.classes, weights)
-    return Block(matrix, _beside(matrix, y), _beside(matrix, weights), start=start)
+    offset = _beside(matrix, inputs.read_offset(offset, n, start))
+    return Block(matrix, _beside(matrix, y), _beside(matrix, weights), offset=offset, start=start)
 
 
 def _aligned(values: Any, name: str, sizes: tuple[int, ...]) -> Any:
@@ -95,28 +101,29 @@ def _aligned(values: Any, name: str, sizes: tuple[int, ...]) -> Any:
         return [values] * len(sizes)
     if not inputs.is_dask(values):
         values = dask.array.asarray(inputs.vector(values, name, sum(sizes)), name=False)  # type: ignore[no-untyped-call]
-    values = _sized(values)
+    values = sized(values)
     inputs.check_length(values.shape, name, sum(sizes))
     return values.rechunk({0: sizes}).to_delayed().ravel()
 
 
-def _sized(values: Any) -> Any:
+def sized(values: Any) -> Any:
     values = row_chunked(values)
     return values.copy().compute_chunk_sizes() if np.isnan(values.shape[0]) else values
 
 
 def _read_distributed(
-    X: Any, y: Any, weights: Any, task: Task, names: Sequence[str] | None
+    X: Any, y: Any, weights: Any, offset: Any, task: Task, names: Sequence[str] | None
 ) -> Training:
     from fitline.sources.cluster import ClusterSource, delayed, tree_merge
 
-    X = _sized(X)
+    X = sized(X)
     if X.ndim != 2 or not X.size:
         raise InputError(f"X must have rows and columns, not the shape {X.shape}.")
     sizes = X.chunks[0]
     starts = np.cumsum([0, *sizes[:-1]]).tolist()
+    per_row = {"y": y, "sample_weight": weights, "offset": offset}
     rest = list(
-        zip(_aligned(y, "y", sizes), _aligned(weights, "sample_weight", sizes), starts, strict=True)
+        zip(*(_aligned(v, name, sizes) for name, v in per_row.items()), starts, strict=True)
     )
     if task.labels and task.classes is None:
         labels = tree_merge([delayed(_part_labels)(*part) for part in rest], _union)
@@ -124,7 +131,10 @@ def _read_distributed(
     make = delayed(partial(_part, task, X.shape[0]), pure=False)
     parts = [make(rows, *others) for rows, others in zip(X.to_delayed().ravel(), rest, strict=True)]
     source = ClusterSource(parts, X.shape[0], X.shape[1], hasattr(X._meta, "tocsr"), names)
-    return Training(source, names, task.classes, task.labels or not task.several or np.ndim(y) == 1)
+    flat = task.labels or not task.several or np.ndim(y) == 1
+    return Training(
+        source, names, task.classes, flat, 1 if flat else np.shape(y)[1], offset is not None
+    )
 
 
 def _union(left: list[Any], right: list[Any]) -> list[Any]:

@@ -13,11 +13,11 @@ from sklearn.model_selection import check_cv
 from fitline.errors import InputError
 from fitline.estimators.base import Estimator
 from fitline.estimators.linear import Regressor
-from fitline.estimators.logistic import Classifier
+from fitline.estimators.logistic import ScoringClassifier
 from fitline.estimators.training import Training
+from fitline.fitting.cross_validation import Judge, Validation, check_grid, listed_folds
 from fitline.fitting.fitted import Fingerprint, Fitted, Tuning
-from fitline.fitting.leave_one_out import Scoring, fit_by_leave_one_out
-from fitline.fitting.tuning import Judge, Validation, check_grid, listed_folds
+from fitline.fitting.least_squares.leave_one_out import Scoring, fit_by_leave_one_out
 from fitline.linalg.arrays import Array, to_host
 from fitline.solvers.history import History
 from fitline.sources.block import Block
@@ -43,7 +43,7 @@ class Tuned(Estimator):
         rows = np.arange(source.n_rows)  # turns masks and negative positions into row numbers
         folds = listed_folds([(rows[train], rows[test]) for train, test in splits], source.n_rows)
         settings = self._settings(training, cv=max(2, len(splits)), grid=grid, **changes)
-        return Validation(source, settings, 0 if classes is None else len(classes), folds)
+        return Validation(source, self._family(training), settings, folds)
 
     def _judge(self, training: Training, validation: Validation, scoring: Any) -> Judge:
         """Return minus a scorer's value, for coefficients and a fold."""
@@ -54,10 +54,17 @@ class Tuned(Estimator):
             if fold not in held_out:
                 held_out.clear()
                 held_out[fold] = training.source.select(validation.folds.test[fold]).gather()
-            X, y, weights, *_ = held_out[fold]
+            X, y, weights, _, offset, *_ = held_out[fold]
+            if offset is not None:
+                raise InputError(
+                    "A scorer cannot pass an offset on. Leave out scoring, or the offset."
+                )
             blank = History((), "tol"), Fingerprint(0, 0, 0, 0)
             model._adopt(
-                Fitted(self._kind, w[:, 1:], w[:, 0], True, *blank), None, classes, training.flat
+                Fitted(validation.family, w[:, 1:], w[:, 0], True, *blank),
+                None,
+                classes,
+                training.flat,
             )
             y = classes[y] if classes is not None else y[:, 0] if y.shape[1] == 1 else y
             options = {} if weights is None else {"sample_weight": weights}
@@ -143,7 +150,9 @@ class RidgeCV(Tuned, Regressor):
         else:
             settings = self._settings(training, alpha=float(alphas[0]))
             scoring = None if self.scoring is None else _left_out_scoring(training, self.scoring)
-            fitted = fit_by_leave_one_out(training.source, settings, alphas, scoring)
+            fitted = fit_by_leave_one_out(
+                training.source, self._family(training), settings, alphas, scoring
+            )
         assert fitted.tuning is not None
         self.alpha_ = float(alphas[fitted.tuning.best])
         self.best_score_ = -float(np.nanmean(fitted.tuning.losses[fitted.tuning.best]))
@@ -222,7 +231,7 @@ class LassoCV(ElasticNetCV):
         self._keep(locals())
 
 
-class LogisticRegressionCV(Tuned, Classifier):
+class LogisticRegressionCV(Tuned, ScoringClassifier):
     """Penalised LogisticRegression with the C, and the l1_ratio, of least held-out log loss.
 
     >>> X, y = [[0], [1], [2], [3]] * 5, [0, 0, 1, 1] * 5

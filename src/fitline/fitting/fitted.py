@@ -1,31 +1,16 @@
 """The one record of a fit, which estimators, table models, files and reports all hold."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from fitline.functions import class_probabilities
+from fitline.families import Family
 from fitline.linalg.arrays import Array, namespace
 from fitline.linalg.matrix import Matrix
-from fitline.losses import Loss, SquaredLoss, cross_entropy
+from fitline.passes.factor import Dependence
+from fitline.separation.hold import Separation
 from fitline.solvers.history import History
-
-
-@dataclass(frozen=True)
-class Separation:
-    """Where the likelihood has no maximum.
-
-    `infinite` marks the coefficients without a finite estimate. It has a row for each class
-    after the first, and a column for the intercept followed by one for each column of X.
-    """
-
-    complete: bool
-    infinite: Array
-
-    @property
-    def columns(self) -> Array:
-        return np.flatnonzero(self.infinite[:, 1:].any(axis=0))
+from fitline.sources.block import Block
 
 
 @dataclass(frozen=True)
@@ -54,55 +39,45 @@ class Tuning:
 class Fitted:
     """Coefficients in the data's own units, and what was found on the way to them.
 
-    K is the number of targets of a linear fit, 1 for two classes, and otherwise the number of
-    classes; a softmax has rows that sum to zero where the penalty leaves that open.
+    K is the family's number of scores. A softmax
+    has rows that sum to zero where the penalty leaves that open.
     """
 
-    kind: str  # "linear" or "logistic"
+    family: Family
     coef: Array  # (K, p)
     intercept: Array  # (K,)
     fit_intercept: bool
     history: History
     fingerprint: Fingerprint
-    # "plain" is least squares or maximum likelihood; the others are "firth", "penalised",
-    # "bounded" (positive=True) and "smallest_norm".
+    # "plain" is the family's own loss; the others are "firth", "penalised", "bounded"
+    # (positive=True), "smallest_norm", and "default_ridge", which stands in for a missing maximum.
     method: str = "plain"
     aliased: tuple[int, ...] | None = ()  # None: too wide to check, as is separation then
     separation: Separation | None = None
     class_weights: Array | None = None
     threshold: float = 0.5
     tuning: Tuning | None = None
+    dependence: Dependence | None = None  # what ties the aliased columns to the others
+    route: str = ""  # the name of the way in which the fit was computed
 
     @property
     def w(self) -> Array:
         """The coefficients of [1, x], of shape (K, 1 + p)."""
-        return np.column_stack([self.intercept, self.coef])
-
-    @property
-    def loss(self) -> Loss:
-        return (
-            SquaredLoss(len(self.coef)) if self.kind == "linear" else cross_entropy(self.n_classes)
-        )
+        return np.concatenate([self.intercept[:, None], self.coef], axis=1)
 
     @property
     def n_classes(self) -> int:
-        return 0 if self.kind == "linear" else max(2, len(self.coef))
+        return self.family.response.n_classes
 
     def scores(self, X: Matrix, offset: Array | None = None) -> Array:
-        """Return the linear predictor, of shape (K, n). It is a linear fit's prediction."""
+        """Return the linear predictor, of shape (K, n)."""
         eta = X.times(self.coef)
         eta += namespace(eta).asarray(self.intercept)[:, None]
         return eta if offset is None else eta + offset
 
-    def probabilities(self, eta: Array) -> Array:
-        """Return each class's probability from the scores, of shape (classes, n)."""
-        return class_probabilities(eta)
+    def block_scores(self, block: Block) -> Array:
+        return self.scores(block.X, block.offset)
 
-    def decisions(self, eta: Array) -> Array:
-        """Return the code of each row's predicted class from the scores."""
-        if len(eta) > 1:
-            return eta.argmax(axis=0)
-        second: Any = (
-            eta[0] > 0 if self.threshold == 0.5 else (class_probabilities(eta)[1] > self.threshold)
-        )
-        return second.astype(np.intp)
+    def predicted(self, eta: Array, expected: Array | None = None) -> Array:
+        """Return each row's mean, or the code of its predicted class."""
+        return self.family.predicted(eta, expected, self.threshold)

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from fitline.fitting.fit import working_on
+from fitline.families.family import Family
 from fitline.fitting.fitted import Fitted
-from fitline.fitting.logistic import class_multipliers, weigh_classes
+from fitline.fitting.likelihood.class_weights import class_multipliers, weigh_classes
+from fitline.fitting.plan import Route
+from fitline.fitting.posing import working_on
 from fitline.fitting.problem import Problem, method_of
 from fitline.fitting.settings import Settings
 from fitline.fitting.solving import first_point, new_descent
 from fitline.linalg.arrays import Array
-from fitline.losses import SquaredLoss, cross_entropy
-from fitline.objectives.rows import RowObjective
+from fitline.objectives.by_rows import RowObjective
 from fitline.objectives.scaling import Scaling
 from fitline.passes.moments import Moments, moments, pooled
 from fitline.penalties import Penalty
@@ -23,8 +24,10 @@ from fitline.sources.source import Source
 class Online(Problem):
     """The state between chunks. The scaling and the penalty follow all rows seen so far."""
 
-    def __init__(self, settings: Settings, n_classes: int, start: Array | None) -> None:
-        self.n_classes, self.w, self.descent = n_classes, start, new_descent(settings)
+    route = Route.MATRIX_FREE
+
+    def __init__(self, family: Family, settings: Settings, start: Array | None) -> None:
+        self.family, self.w, self.descent = family, start, new_descent(settings)
         self.latest: Array | None = None  # the iterate behind the average `w`
         self.seen: Moments | None = None
         self.rows_at_last_rate = 0
@@ -35,21 +38,18 @@ class Online(Problem):
         return self.seen
 
     def learn(self, source: Source, settings: Settings) -> Fitted:
-        linear = settings.kind == "linear"
+        amounts = not self.family.response.n_classes
         self.settings = settings
         self.source = weigh_classes(
-            source, class_multipliers(source, settings.class_weight, self.n_classes)
+            source, class_multipliers(source, self.family, settings.class_weight)
         )
         try:
             with working_on(source):
-                self.chunk = moments(self.source, linear, full=False)
+                self.chunk = moments(self.source, amounts, full=False)
                 self.seen = pooled([self.seen, self.chunk]) if self.seen else self.chunk
                 self.n_rows, self.weight = self.seen.n_rows, self.seen.weight
-                targets = len(self.chunk.mean) - source.n_columns
-                self.loss = SquaredLoss(targets) if linear else cross_entropy(self.n_classes)
-                self.n_scores = self.loss.n_scores
                 start = self.given_start() if self.w is None else self.w
-                return self.solve(self.penalty(settings.alpha if linear else settings.C), start)
+                return self.solve(self.penalty(settings.strength), start)
         finally:
             del self.source  # an estimator keeps no rows
 
@@ -63,7 +63,9 @@ class Online(Problem):
         else:
             scaling = Scaling(np.zeros(p), np.r_[settings.fit_intercept, np.ones(p)])
         size = float((seen.variance[p:] + seen.mean[p:] ** 2).max(initial=0.0)) ** 0.5 or 1.0
-        objective = RowObjective(self.loss, scaling, penalty, size, self.source, self.chunk.weight)
+        objective = RowObjective(
+            self.family, scaling, penalty, self.source, self.chunk.weight, size
+        )
         if self.n_rows >= 2 * self.rows_at_last_rate:
             descent.safe_rate, self.rows_at_last_rate = None, self.n_rows
         descent.theta = None if self.latest is None else scaling.from_raw(self.latest)

@@ -3,35 +3,48 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.families import Family, Method
 from fitline.text import listing
 
-KINDS = ("linear", "logistic")
 SOLVERS = ("auto", "analytic", "gd", "sgd", "newton", "lbfgs", "cd")
+CV_RULES = ("best", "1se")
+
+
+class Scale(NamedTuple):
+    """How users state a penalty's strength: as alpha, or as C, which is its inverse."""
+
+    name: str = "alpha"
+    on_sum: bool = False  # whether it weighs against the summed loss, and not the mean
+
+    def strength(self, value: float) -> float:
+        return 1 / value if self.name == "C" else value
+
+    def value(self, strength: float) -> float:
+        return self.strength(strength)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """How to fit. Making one checks it. The parameters are those of docs/estimators.md.
+    """How to fit. `settings_of` makes one from the parameters of docs/estimators.md.
 
-    A linear fit's penalty is `alpha`: Ridge's when `l1_ratio` is None, and otherwise
-    ElasticNet's. A logistic fit's is `C`. With `cv`, a number of folds, the strength is chosen
-    from `grid`: a list of values of alpha or C, or how many to try.
+    With `cv`, a number of folds, the strength is chosen from `grid`: a list of values on the user's
+    `scale`, or how many to try.
     """
 
-    kind: str
     fit_intercept: bool = True
-    alpha: float = 0.0
-    C: float = math.inf
+    strength: float = 0.0
+    scale: Scale = Scale()  # noqa: RUF009  (a tuple cannot change)
     l1_ratio: float | None = None
     penalty_factor: Any = None  # one multiplier per column
     positive: bool = False
     standardize: bool = False  # penalise each coefficient times its column's deviation
     cv: int | None = None
+    cv_rule: str = "best"
     grid: Any = None
     class_weight: Any = None  # "balanced", or one multiplier per class code
     firth: bool = False
@@ -45,20 +58,14 @@ class Settings:
     random_state: Any = None
     coef_init: Any = None
     intercept_init: Any = None
-
-    def __post_init__(self) -> None:
-        _check_choice("kind", self.kind, KINDS)
-        _check_choice("solver", self.solver, SOLVERS)
-        given = vars(self)
-        for name, default in _DEFAULTS.items():
-            if given[name] is not default:
-                _check_value(name, given[name])
-        if problem := self._kind_conflict() or self._solver_conflict():
-            raise InputError(problem)
+    # Users do not set these.
+    ridge_if_unchecked: bool = False  # whether a fit too wide to check takes the default ridge
+    fixed_shape: bool = False  # whether to keep a shape parameter, such as theta, as it is given
+    route: str | None = None  # forces a route of `plan`, for tests
 
     @property
     def penalised(self) -> bool:
-        return self.alpha > 0 or self.C < math.inf or self.cv is not None
+        return self.strength > 0 or self.cv is not None
 
     @property
     def smooth(self) -> bool:
@@ -66,41 +73,86 @@ class Settings:
         return not (self.positive or (self.penalised and self.l1_ratio))
 
     @property
-    def usual(self) -> bool:
-        """Whether this asks for the plain fit with an intercept, and leaves the method open."""
-        plain = self.class_weight is None and not (self.penalised or self.positive or self.firth)
-        free = self.tol is None and self.max_iter is None and self.loss_threshold is None
-        fresh = self.coef_init is None and self.intercept_init is None
-        return plain and free and fresh and self.solver == "auto" and self.fit_intercept
+    def leaves_method_open(self) -> bool:
+        """Whether this names no solver, rule for stopping or starting point."""
+        rules = self.tol, self.max_iter, self.loss_threshold, self.coef_init, self.intercept_init
+        return self.solver == "auto" and all(rule is None for rule in rules)
 
-    def _kind_conflict(self) -> str | None:
-        if self.kind == "linear":
-            if self.C < math.inf:
-                return "C is the penalty of a logistic fit. Use alpha for a linear one."
-            if self.firth or self.class_weight is not None or self.threshold != 0.5:
-                return "firth, class_weight and threshold belong to logistic fits."
-            return None
-        if self.alpha > 0:
-            return "alpha is the penalty of a linear fit. Use C for a logistic one."
-        if not self.penalised and (self.l1_ratio or self.penalty_factor is not None):
-            return "l1_ratio and penalty_factor do nothing with C=inf. Give a finite C, such as 1."
-        if self.firth and (self.penalised or self.positive):
-            return "firth=True is a penalty of its own. Leave out C, cv and positive."
-        return None
 
-    def _solver_conflict(self) -> str | None:
-        solver = f"solver={self.solver!r}"
-        if self.solver == "analytic" and self.kind == "logistic":
-            return f"{solver} cannot work: a logistic fit has no closed form. Use 'newton'."
-        if self.solver not in ("auto", "cd") and not self.smooth:
-            return f"{solver} cannot handle an L1 penalty or positive=True. Use 'cd' or 'auto'."
-        if self.firth and self.solver not in ("auto", "newton"):
-            return f"{solver} cannot make Firth's fit. Use 'newton' or 'auto'."
-        if self.learning_rate is not None and self.solver not in ("gd", "sgd"):
-            return f"{solver} has no learning_rate. Use 'gd' or 'sgd', or leave the rate out."
-        if self.batch_size is not None and self.solver != "sgd":
-            return f"{solver} has no batch_size. Use 'sgd', or leave the size out."
-        return None
+_INTERNAL = ("strength", "scale", "ridge_if_unchecked", "fixed_shape", "route")
+PARAMETERS = ("alpha", "C", *(name for name in Settings.__annotations__ if name not in _INTERNAL))
+
+
+def settings_of(family: Family, **given: Any) -> Settings:
+    """Check a user's parameters against the family, and turn alpha or C into one strength."""
+    check_values(given)
+    alpha, C = given.pop("alpha", None), given.pop("C", None)
+    name = family.strength_name
+    if (name == "C" and alpha) or (name == "alpha" and C not in (None, math.inf)):
+        other = "alpha" if name == "C" else "C"
+        raise InputError(f"A {family.kind} fit has no {other}. Its penalty is {name}.")
+    l1_ratio, unnamed = given.get("l1_ratio"), (C if name == "C" else alpha) is None
+    if name == "C" and unnamed and l1_ratio is not None and given.get("cv") is None:
+        C = 1.0
+    scale = Scale(name, name == "C" or (family.ridge_is_on_sum and l1_ratio is None))
+    value = C if name == "C" else alpha
+    strength = 0.0 if value is None else scale.strength(float(value))
+    settings = Settings(
+        strength=strength, scale=scale, ridge_if_unchecked=name == "C" and unnamed, **given
+    )
+    check_combination(family, settings)
+    return settings
+
+
+def check_combination(family: Family, settings: Settings) -> None:
+    if problem := _family_conflict(family, settings) or _solver_conflict(family, settings):
+        raise InputError(problem)
+
+
+def _family_conflict(family: Family, settings: Settings) -> str | None:
+    n_classes, fit = family.response.n_classes, f"a {family.title} fit"
+    if settings.class_weight is not None and not n_classes:
+        return f"class_weight belongs to a logistic fit of classes, and this is {fit}."
+    if settings.threshold != 0.5 and not (n_classes == 2 and family.method is Method.LIKELIHOOD):
+        return f"threshold belongs to a logistic fit of two classes, and this is {fit}."
+    if settings.firth and not family.allows_firth:
+        return f"firth=True belongs to a logistic fit of two classes, and this is {fit}."
+    if settings.firth and (settings.penalised or settings.positive):
+        return "firth=True is a penalty of its own. Leave out C, cv and positive."
+    shaped = settings.l1_ratio or settings.penalty_factor is not None
+    if shaped and settings.scale.name == "C" and not settings.penalised:
+        return (
+            "l1_ratio and penalty_factor do nothing without a penalty. Give a finite C, such as 1."
+        )
+    if settings.cv_rule != "best" and settings.cv is None:
+        return "cv_rule does nothing without cross-validation. Give cv too."
+    if family.method is Method.ORDINAL:
+        if settings.penalised or settings.positive or not settings.fit_intercept:
+            return "An ordinal fit has cut points in place of an intercept, and takes no penalty."
+    elif family.method is Method.QUANTILE and (
+        settings.cv or settings.positive or settings.l1_ratio not in (None, 1)
+    ):
+        return "A quantile fit takes only the L1 penalty alpha: no cv, l1_ratio or positive."
+    return None
+
+
+def _solver_conflict(family: Family, settings: Settings) -> str | None:
+    solver = f"solver={settings.solver!r}"
+    if family.method in (Method.ORDINAL, Method.QUANTILE):
+        starts = settings.coef_init, settings.intercept_init, settings.loss_threshold
+        if settings.solver != "auto" or any(start is not None for start in starts):
+            return f"A {family.kind} fit has one solver. Leave out solver and any starting point."
+    if settings.solver == "analytic" and family.method is not Method.LEAST_SQUARES:
+        return f"{solver} cannot work: a {family.kind} fit has no closed form. Use 'newton'."
+    if settings.solver not in ("auto", "cd") and not settings.smooth:
+        return f"{solver} cannot handle an L1 penalty or positive=True. Use 'cd' or 'auto'."
+    if settings.firth and settings.solver not in ("auto", "newton"):
+        return f"{solver} cannot make Firth's fit. Use 'newton' or 'auto'."
+    if settings.learning_rate is not None and settings.solver not in ("gd", "sgd"):
+        return f"{solver} has no learning_rate. Use 'gd' or 'sgd', or leave the rate out."
+    if settings.batch_size is not None and settings.solver != "sgd":
+        return f"{solver} has no batch_size. Use 'sgd', or leave the size out."
+    return None
 
 
 _LARGEST = float(np.finfo(float).max)
@@ -117,23 +169,25 @@ _RANGES: dict[str, tuple[Any, float, float, str]] = {
     "learning_rate": (Real, _SMALLEST, _LARGEST, "a number above zero"),
     "batch_size": (Integral, 1, math.inf, "a whole number, 1 or more"),
 }
-
-
 _SWITCHES = ("fit_intercept", "positive", "standardize", "firth")
-_DEFAULTS = {name: getattr(Settings, name) for name in (*_RANGES, *_SWITCHES)}
+_CHOICES = {"solver": SOLVERS, "cv_rule": CV_RULES}
 
 
-def _check_value(name: str, value: Any) -> None:
-    switch = isinstance(value, (bool, np.bool_))
-    if name in _SWITCHES:
-        valid, meaning = switch, "True or False"
-    else:
-        number, low, high, meaning = _RANGES[name]
-        valid = not switch and isinstance(value, number) and low <= value <= high
-    if not valid:
-        raise InputError(f"{name} must be {meaning}, not {value!r}.")
-
-
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+def check_values(given: dict[str, Any]) -> None:
+    """Refuse a value that no fit could take."""
+    for name, value in given.items():
+        if value is getattr(Settings, name, None):  # the default
+            continue
+        switch = isinstance(value, (bool, np.bool_))
+        if name in _SWITCHES:
+            valid, meaning = switch, "True or False"
+        elif name in _CHOICES:
+            valid = isinstance(value, str) and value in _CHOICES[name]
+            meaning = f"one of {listing(_CHOICES[name])}"
+        elif name in _RANGES:
+            number, low, high, meaning = _RANGES[name]
+            valid = not switch and isinstance(value, number) and low <= value <= high
+        else:
+            continue
+        if not valid:
+            raise InputError(f"{name} must be {meaning}, not {value!r}.")

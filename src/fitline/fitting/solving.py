@@ -2,30 +2,30 @@
 
 import numpy as np
 
+from fitline.accuracy import SGD_TOL, TOL
 from fitline.fitting.settings import Settings
 from fitline.linalg.arrays import Array
+from fitline.objectives.by_rows import RowObjective
 from fitline.objectives.objective import Objective, Point
-from fitline.objectives.rows import RowObjective
-from fitline.solvers import coordinate, gradient
+from fitline.solvers import gradient
+from fitline.solvers.convergence import with_convergence_check
 from fitline.solvers.driver import Solution, Steps, StopRules, minimize
+from fitline.solvers.l1.proximal import coordinate_descent, proximal_newton
 from fitline.solvers.newton import newton
 from fitline.solvers.quasi_newton import lbfgs
-from fitline.solvers.ruler import measured
 from fitline.sources.checks import explain_overflow
 
-# A tenth of the five digits that are promised. Newton's last step then gives about twelve.
-TOL = 1e-6
-# sgd aims for a loss within this share of the minimum; digits of coefficients are beyond it.
-SGD_TOL = 1e-4
 MAX_ITER = {"auto": 1000, "newton": 100, "lbfgs": 5000, "gd": 20_000, "cd": 1000, "sgd": 200}
 
 
-def stop_rules(settings: Settings, tol: float = TOL, gap: float = 0.0) -> StopRules:
-    """Return the user's rules. `tol` and `gap` apply unless the user gave a tolerance."""
+def stop_rules(settings: Settings, tol: float = TOL, excess: float = 0.0) -> StopRules:
+    """Return the user's rules. `tol` and `excess` apply unless the user gave a tolerance."""
     if settings.tol is not None:
-        tol, gap = settings.tol, 0.0
+        tol, excess = settings.tol, 0.0
     threshold = -np.inf if settings.loss_threshold is None else settings.loss_threshold
-    return StopRules(tol, settings.max_iter or MAX_ITER.get(settings.solver, 1000), threshold, gap)
+    return StopRules(
+        tol, settings.max_iter or MAX_ITER.get(settings.solver, 1000), threshold, excess
+    )
 
 
 def first_point(objective: Objective, theta: Array, hessian: bool = False) -> Point:
@@ -43,12 +43,12 @@ def starting_theta(objective: Objective, start: Array | None, as_given: bool = F
     return np.maximum(theta if as_given else objective.balanced(theta), objective.penalty.lowest())
 
 
-def new_descent(settings: Settings) -> gradient.Descent:
+def new_descent(settings: Settings) -> gradient.StochasticState:
     seed = settings.random_state
     if isinstance(seed, np.random.RandomState):
         seed = seed.randint(2**31 - 1)
     order = np.random.default_rng(0 if seed is None else seed)
-    return gradient.Descent(order, settings.batch_size, settings.learning_rate)
+    return gradient.StochasticState(order, settings.batch_size, settings.learning_rate)
 
 
 def run_solver(objective: Objective, settings: Settings, start: Array | None) -> Solution:
@@ -62,7 +62,7 @@ def run_solver(objective: Objective, settings: Settings, start: Array | None) ->
     steps: Steps
     if solver == "auto":
         return minimize(
-            coordinate.proximal_newton(objective, point, frugal=settings.kind == "linear"),
+            proximal_newton(objective, point, reuse_hessian=objective.family.constant_curvature),
             objective,
             rules,
         )
@@ -77,8 +77,8 @@ def run_solver(objective: Objective, settings: Settings, start: Array | None) ->
         named = {
             "gd": gradient.gradient_descent,
             "lbfgs": lbfgs,
-            "cd": coordinate.coordinate_descent,
+            "cd": coordinate_descent,
         }
         steps = named[solver](objective, point)
     may_stall = solver != "sgd" and rate is None
-    return minimize(measured(steps, objective, rules, may_stall), objective, rules)
+    return minimize(with_convergence_check(steps, objective, rules, may_stall), objective, rules)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.families.gaussian import Gaussian
 from fitline.fitting.fitted import Fitted
 from fitline.solvers.history import History
 from fitline.sources.block import Block
@@ -23,12 +24,14 @@ def only_target(source: Source, target: int) -> Source:
 
 def one_target(fitted: Fitted, source: Source, target: int | None) -> tuple[Fitted, Source]:
     """Return the fit and the rows of one of a linear model's targets."""
-    count = len(fitted.coef) if fitted.kind == "linear" else 1
+    count = fitted.family.n_targets
     if count == 1 and not target:
         return fitted, source
     if target is None or target not in range(count):
         raise InputError(f"The model has {count} target(s). Choose one: target=0 to {count - 1}.")
-    own = replace(fitted, coef=fitted.coef[[target]], intercept=fitted.intercept[[target]])
+    own = replace(
+        fitted, family=Gaussian(), coef=fitted.coef[[target]], intercept=fitted.intercept[[target]]
+    )
     return own, only_target(source, target)
 
 
@@ -46,6 +49,7 @@ def side_by_side(fits: Sequence[Fitted]) -> Fitted:
     )
     return replace(
         worst,
+        family=Gaussian(len(fits)),
         coef=np.vstack([fit.coef for fit in fits]),
         intercept=np.concatenate([fit.intercept for fit in fits]),
         history=History(tuple(losses.tolist()), worst.history.stop_reason),

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fitline import text
 
 if TYPE_CHECKING:
-    from fitline.inference.summary import Summary, Term
+    from fitline.inference.summary import Summary
+    from fitline.inference.terms import Term
 
 # A model of word counts has a hundred thousand terms, which nobody reads on a screen.
 MOST_TERMS = 5_000
@@ -25,23 +26,36 @@ _METHODS = {
     "penalised": "penalised",
     "bounded": "coefficients kept from being negative",
     "smallest_norm": "smallest-norm answer",
+    "default_ridge": "with a ridge penalty",
 }
-_COVARIANCES = {"classical": "classical", "cluster": "cluster-robust"}
+_COVARIANCES = {
+    "classical": "classical",
+    "cluster": "cluster-robust",
+    "quasi": "scaled for overdispersion",
+    "HAC": "Newey-West",
+}
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"))
 _MARKS = {
     "aliased": "aliased: a combination of earlier terms, so it has no estimate of its own.",
-    "separated": "separated: no finite estimate exists, so only the sign means anything.",
+    "separated": "separated: no finite estimate exists, so the value shown is not one.",
 }
 _STATISTICS = {
     "r2": "R-squared",
     "adjusted_r2": "Adjusted R-squared",
+    "within_r2": "R-squared within groups",
     "sigma": "Residual standard error",
+    "deviance": "Deviance",
+    "null_deviance": "Null deviance",
+    "dispersion": "Dispersion",
+    "theta": "Theta",
+    "lr_statistic": "Likelihood-ratio statistic",
+    "lr_p": "p of the likelihood-ratio test",
     "f_statistic": "F statistic",
     "f_p": "p of the F test",
     "sst": "Total sum of squares (SST)",
     "ssr": "Explained sum of squares (SSR)",
     "sse": "Residual sum of squares (SSE)",
-    "pseudo_r2": "Pseudo R-squared (McFadden)",
+    "pseudo_r2": "Pseudo R-squared",
     "log_likelihood": "Log-likelihood",
     "null_log_likelihood": "Null log-likelihood",
     "aic": "AIC",
@@ -58,6 +72,10 @@ _METRICS = {
     "f1": "F1",
     "roc_auc": "ROC AUC",
     "log_loss": "Log loss",
+    "mean_deviance": "Mean deviance",
+    "pinball_loss": "Pinball loss",
+    "share_below": "Share of rows below the fit",
+    "mean_class_error": "Mean error, in classes",
 }
 # The group is what follows a number's whole part.
 _NUMBER = re.compile(r"(?:[<>]|-?\d[\d,]*)(.*)")
@@ -130,10 +148,9 @@ def _p_value(p: float | None) -> str:
 
 
 def heading(summary: Summary) -> str:
-    model = "Softmax" if len(summary.classes or ()) > 2 else summary.kind.capitalize()
     of_target = "" if summary.target is None else f" of {summary.target}"
     method = f" ({_METHODS[summary.method]})" if summary.method in _METHODS else ""
-    return f"{model} regression{of_target}{method}"
+    return f"{summary.family.title} regression{of_target}{method}"
 
 
 def facts(summary: Summary) -> list[str]:
@@ -145,10 +162,15 @@ def facts(summary: Summary) -> list[str]:
         rows += f"; {summary.df_residual:,} residual degrees of freedom"
     lines = [rows]
     if classes := summary.classes:
-        others = repr(classes[1]) if len(classes) == 2 else f"{len(classes) - 1} classes"
-        lines.append(f"Log odds of {others} against {classes[0]!r}")
+        lines.append(
+            f"{str(summary.family.score_name).capitalize()} of {summary.family.contrast(classes)}"
+        )
+    if (events := summary.statistics.get("events")) is not None:
+        lines.append(f"Events: {count(round(events, 6))}")
     if has_errors(summary):
         lines.append(f"Standard errors: {_COVARIANCES.get(summary.cov, f'robust ({summary.cov})')}")
+    if summary.intervals == "profile":
+        lines.append("Limits and p-values: profile likelihood")
     if not summary.converged:
         lines.append("The fit did not converge.")
     return lines
@@ -168,15 +190,16 @@ def marks(summary: Summary, terms: Sequence[Term]) -> list[str]:
 
 def term_tables(summary: Summary) -> list[Table]:
     """Return the coefficients: one table, or for a softmax one for each class but the first."""
-    logistic, tested = summary.kind == "logistic", has_errors(summary)
+    ratio, tested = summary.family.ratio_name, has_errors(summary)
+    normal = summary.uncertainty.df is None if summary.uncertainty else bool(summary.classes)
     header = ["", "estimate"]
-    header += ["std. error", "z" if logistic else "t", "p"] if tested else []
-    header += ["odds ratio"] if logistic else []
+    header += ["std. error", "z" if normal else "t", "p"] if tested else []
+    header += [ratio] if ratio else []
     header += [f"{100 * summary.level:g}% {end}" for end in ("low", "high")] if tested else []
     shown = summary.terms[:MOST_TERMS]
     by_class: dict[Any, list[list[str]]] = {}
     for term, mark in zip(shown, marks(summary, shown), strict=True):
-        cells = [term.name, *_term_cells(term, mark, logistic, tested)]
+        cells = [term.name, *_term_cells(term, mark, bool(ratio), tested)]
         stars = (stars for limit, stars in _STARS if term.p is not None and term.p < limit)
         by_class.setdefault(term.label, []).append([*cells, mark or next(stars, "")])
     return [
@@ -191,7 +214,7 @@ def _term_title(label: Any, classes: Sequence[Any] | None) -> str:
     return f"Coefficients of {label!r}" + (f" against {classes[0]!r}" if classes else "")
 
 
-def _term_cells(term: Term, mark: str, logistic: bool, tested: bool) -> Iterator[str]:
+def _term_cells(term: Term, mark: str, as_ratio: bool, tested: bool) -> Iterator[str]:
     yield ABSENT if mark == "aliased" else number(term.coef)
     if tested:
         statistic = term.statistic
@@ -199,10 +222,10 @@ def _term_cells(term: Term, mark: str, logistic: bool, tested: bool) -> Iterator
         yield number(term.se)
         yield f"{statistic:,.2f}" if ordinary else number(statistic)
         yield _p_value(term.p)
-    if logistic:
+    if as_ratio:
         yield ABSENT if mark else _odds(term.coef)
     if tested:
-        yield from map(_odds if logistic else number, (term.ci_low, term.ci_high))
+        yield from map(_odds if as_ratio else number, (term.ci_low, term.ci_high))
 
 
 def _odds(log_odds: float | None) -> str:
@@ -218,8 +241,9 @@ def legend(summary: Summary) -> list[str]:
     """Return the lines that explain the coefficient tables' marks."""
     lines = []
     if has_errors(summary):
+        ratio = summary.family.ratio_name
         stars = ", ".join(f"{stars} p < {limit}" for limit, stars in _STARS)
-        lines.append(stars + (". Intervals are of the odds ratio." if summary.classes else ""))
+        lines.append(stars + (f". Intervals are of the {ratio}." if ratio else ""))
     lines += [line for mark, line in _MARKS.items() if getattr(summary, mark)]
     if (hidden := len(summary.terms) - MOST_TERMS) > 0:
         lines.append(f"{hidden:,} more terms are not shown. to_frame() and --json give them all.")
@@ -228,10 +252,13 @@ def legend(summary: Summary) -> list[str]:
 
 def statistic_tables(summary: Summary) -> list[Table]:
     """Return the table of the fit's statistics, unless it has none."""
-    # The F test compares sums of squares, whatever the covariance of the coefficients.
-    classical = "" if summary.cov == "classical" else " (classical)"
+    # The overall test compares deviances, whatever the covariance of the coefficients.
+    classical = "" if summary.cov in ("classical", "quasi") else " (classical)"
     rows = [
-        [label + classical * key.startswith("f_"), (_p_value if key == "f_p" else number)(value)]
+        [
+            label + classical * key.startswith("f_"),
+            (_p_value if key.endswith("_p") else number)(value),
+        ]
         for key, label in _STATISTICS.items()
         if (value := summary.statistics.get(key)) is not None and not math.isnan(value)
     ]

@@ -1,4 +1,4 @@
-"""How well a model fits its own rows: sums of squares, likelihoods and the tests built on them."""
+"""How well a model fits its own rows: deviances, likelihoods and the tests built on them."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -6,18 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from fitline.errors import InputError
-from fitline.fitting.fit import fit_source, working_on
+from fitline.families.family import FitSums, weighted_sum
+from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
-from fitline.fitting.logistic import weigh_classes
 from fitline.fitting.settings import Settings
-from fitline.inference.covariance import estimated, own_weights
 from fitline.inference.evaluate import TALLY_CELLS, tally
+from fitline.inference.fingerprint import DataSums
+from fitline.inference.information import estimated
 from fitline.linalg.arrays import namespace
-from fitline.passes.moments import class_totals, typical_row
 from fitline.sources.block import Block
-from fitline.sources.checks import explain_overflow
 from fitline.sources.source import Source
+
+# Rows vary more than their model allows if Pearson's statistic has a p-value below this.
+OVERDISPERSED = 0.01
+# Under separation, a row whose residual is below this is one of the separated, and has no variance.
+SEPARATED_RESIDUAL = 1e-3
 
 
 class Goodness(NamedTuple):
@@ -25,107 +28,110 @@ class Goodness(NamedTuple):
     df_residual: int | None
     statistics: dict[str, float | None]
     metrics: dict[str, Any]
+    data: DataSums
+    dispersion: float  # the family's own: 1, or an estimate
+    pearson_dispersion: float
+    overdispersed: bool
+    perfect: bool  # whether the residuals are only rounding
 
 
-def _loss_sums(fitted: Fitted, eta: Any, block: Block) -> tuple[int, float, float]:
-    weights = block.row_weights()
-    loss = fitted.loss.evaluate(eta, block.y)[0] @ weights
-    return int((weights > 0).sum()), float(weights.sum()), float(loss)
+class _Sums(NamedTuple):
+    n: float
+    weight: float
+    loss: float
+    pearson: float
+    pearson_variance: float
+    own: Any
+    tally: Any
+    data: DataSums
 
 
-def _fingerprint_sums(fitted: Fitted, block: Block) -> tuple[int, float, float]:
-    return _loss_sums(fitted, fitted.scores(block.X, block.offset), block)
-
-
-def check_fingerprint(fitted: Fitted, source: Source) -> None:
-    """Refuse rows other than those that the model was fitted to."""
-    if fitted.kind == "linear" and source.glimpse(1).y.shape[1] != len(fitted.coef):
-        raise InputError(f"The model was fitted to {len(fitted.coef)} target(s), and y has others.")
-    weighted = weigh_classes(source, fitted.class_weights)
-    with working_on(source):
-        n_rows, weight, loss = weighted.fold(partial(_fingerprint_sums, fitted))
-    stored = fitted.fingerprint
-    if not np.isfinite(loss):
-        raise explain_overflow(source)
-    if n_rows != stored.n_rows:
-        difference = f"it has {n_rows:,} rows of non-zero weight, not {stored.n_rows:,}"
-    elif abs(weight - stored.weight) > 1e-9 * weight:
-        difference = "its weights differ"
-    elif abs(loss / weight - stored.loss) > stored.slack:
-        difference = "its values differ"
-    else:
-        return
-    raise InputError(
-        f"This is not the data that the model was fitted to: {difference}. Standard errors and "
-        "diagnostics need the training rows, with their targets and weights."
-    )
-
-
-def _goodness_sums(fitted: Fitted, n_rows: int, origin: float, block: Block) -> tuple[Any, ...]:
-    """Return the observations, the weight, the loss, the metrics, and sums for a linear fit."""
-    xp, eta = namespace(block.y), fitted.scores(block.X, block.offset)
-    counts, weights = block.row_counts(), block.row_weights()
-    common = (
+def _sums(fitted: Fitted, all_rows: int, block: Block) -> tuple[Any, ...]:
+    family, eta = fitted.family, fitted.block_scores(block)
+    (losses, derivatives), counts = family.losses(eta, block.y), block.row_counts()
+    squares, variance = family.pearson_squares(eta, block.y, losses), 0.0
+    if (variances := family.pearson_variance(eta, block.copy_weights())) is not None:
+        varies = counts > 0
+        if fitted.separation is not None:
+            varies &= ~family.on_bound(block.y) | (abs(derivatives[0]) > SEPARATED_RESIDUAL)
+        # A row that is certain, and right, has an infinite variance here and none in truth.
+        variance = float(namespace(eta).where(varies & (variances < 1e12), variances, 0.0) @ counts)
+    return (
         float(counts.sum()),
-        *_loss_sums(fitted, eta, block)[1:],
-        tally(fitted, n_rows, eta, block),
+        float(block.n_rows if block.weights is None else block.weights.sum()),
+        float(weighted_sum(losses, block.weights)),
+        np.nan if squares is None else float(weighted_sum(squares, block.weights)),
+        variance,
+        family.own_sums(block, eta),
+        tally(fitted, all_rows, eta, losses, block),
+        DataSums.of(block),
     )
-    if fitted.kind != "linear":
-        return (*common, None, None, None)
-    both = xp.concatenate([block.y.T, eta]) - (
-        origin if block.offset is None else block.offset + origin
-    )
-    logs = 0.0 if block.weights is None else xp.log(own_weights(block) + (counts == 0)) @ counts
-    return (*common, both @ weights, both**2 @ weights, float(logs))
 
 
-def goodness(fitted: Fitted, source: Source) -> Goodness:
-    linear = fitted.kind == "linear"
-    origin = float(typical_row(source, True)[-1]) if linear and fitted.fit_intercept else 0.0
-    task = partial(_goodness_sums, fitted, source.n_rows, origin)
-    n, weight, loss, tallied, sums, squares, logs = source.fold(task, cells=TALLY_CELLS)
+def goodness(fitted: Fitted, source: Source, absorbed_rank: int = 0) -> Goodness:
+    family = fitted.family
+    sums = _Sums(*source.fold(partial(_sums, fitted, source.n_rows), cells=TALLY_CELLS))
     # A penalty takes away an unknown number of degrees of freedom.
     counted = fitted.method in ("plain", "firth") and fitted.aliased is not None
-    rank = np.float64(estimated(fitted).sum() * max(1, fitted.n_classes - 1) if counted else np.nan)
-    if linear:
-        sst, ssr = np.maximum(squares - sums**2 / weight * fitted.fit_intercept, 0.0)
-        if rank == fitted.fit_intercept:  # nothing is explained, whatever rounding says
-            ssr, loss = 0 * ssr, float(sst) / 2
-        statistics = _linear(n, rank, fitted.fit_intercept, np.float64(2 * loss), ssr, sst)
-        likelihood = (logs - n * (np.log(4 * np.pi * loss / n) + 1)) / 2
-        statistics["log_likelihood"], parameters = likelihood, rank + 1  # sigma counts
-    else:
-        likelihood, null, parameters = -loss, _null_log_likelihood(fitted, source), rank
-        statistics = {"log_likelihood": likelihood, "null_log_likelihood": null}
-        statistics["pseudo_r2"] = 1 - likelihood / null
-    statistics["aic"] = 2 * parameters - 2 * likelihood
-    statistics["bic"] = np.log(n) * parameters - 2 * likelihood
-    plain = {key: float(value) if np.isfinite(value) else None for key, value in statistics.items()}
-    return Goodness(round(n), round(n - rank) if counted else None, plain, tallied.metrics())
-
-
-def _linear(n: float, rank: Any, intercept: bool, sse: Any, ssr: Any, sst: Any) -> dict[str, Any]:
-    df = n - rank if n > rank else np.nan
-    f = ssr / (rank - intercept) / (sse / df) if rank > intercept else np.nan
-    return {
-        "r2": 1 - sse / sst,
-        "adjusted_r2": 1 - (sse / df) / (sst / (n - intercept)),
-        "sse": sse,
-        "ssr": ssr,
-        "sst": sst,
-        "sigma": np.sqrt(sse / df),
-        "f_statistic": f,
-        "f_p": special.fdtrc(rank - intercept, df, f),
+    rank = (
+        int(estimated(fitted).sum()) * family.n_contrasts
+        + len(family.own_parameters)
+        + absorbed_rank
+    )
+    null_deviance = partial(_null_deviance, fitted, source)
+    totals = FitSums(
+        sums.n,
+        sums.weight,
+        rank if counted else np.nan,
+        fitted.fit_intercept,
+        2 * sums.loss,
+        sums.pearson,
+        sums.own,
+        null_deviance,
+    )
+    statistics = {
+        key: float(value) if abs(value) < np.inf else None
+        for key, value in family.statistics(totals).items()
     }
+    df, metrics = sums.n - totals.rank, sums.tally.metrics()
+    return Goodness(
+        n_rows=round(sums.n),
+        df_residual=round(df) if counted else None,
+        statistics=statistics,
+        metrics=metrics,
+        data=sums.data,
+        dispersion=family.dispersion(totals),
+        pearson_dispersion=sums.pearson / df if df > 0 else np.nan,
+        overdispersed=df > 0 and _pearson_p(sums, df) < OVERDISPERSED,
+        perfect=family.estimates_dispersion and _is_rounding(fitted, sums),
+    )
 
 
-def _null_log_likelihood(fitted: Fitted, source: Source) -> float:
+def _pearson_p(sums: _Sums, df: float) -> float:
+    """Return the p-value of Pearson's statistic, as a multiple of a chi-squared of the same variance.
+
+    For rare counts its variance is far above the 2 df of the plain chi-squared test.
+    """
+    if not sums.pearson_variance > 0:
+        return 1.0
+    scale = sums.pearson_variance / sums.n / 2
+    return float(special.chdtrc(df / scale, sums.pearson / scale))
+
+
+def _is_rounding(fitted: Fitted, sums: _Sums) -> bool:
+    """Whether the errors are no larger than the rounding of the target and of the coefficients."""
+    found = sums.tally.of_response
+    level = max(
+        found.spread.mean**2, fitted.intercept.item() ** 2 * fitted.family.constant_curvature
+    )
+    return bool(found.squared.sum <= 1e-21 * found.spread.squares + 1e-29 * level * sums.weight)
+
+
+def _null_deviance(fitted: Fitted, source: Source) -> float:
     """Return that of the model with only the intercept and the offset, whichever it has."""
-    K = fitted.n_classes
-    if source.glimpse(1).offset is not None:
-        settings = Settings("logistic", fitted.fit_intercept)
-        null = fit_source(source.without_columns(), settings, K).fingerprint
-        return -null.loss * null.weight
-    totals = class_totals(source, K)
-    shares = totals.class_weights / totals.weight if fitted.fit_intercept else 1 / K
-    return float(special.xlogy(totals.class_weights, shares).sum())
+    family, intercept = fitted.family, fitted.fit_intercept
+    loss = None if source.glimpse(1).offset is not None else family.null_loss(source, intercept)
+    if loss is None:
+        null = fit_source(source.without_columns(), family, Settings(intercept, fixed_shape=True))
+        loss = null.fingerprint.loss * null.fingerprint.weight
+    return 2 * loss

@@ -1,63 +1,68 @@
 """Confidence and prediction intervals for new rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.fitting.fitted import Fitted
 from fitline.functions import sigmoid
+from fitline.inference.uncertainty import Uncertainty, check_level, critical_value
 from fitline.linalg.arrays import Array
-from fitline.linalg.matrix import Matrix
-from fitline.passes.leverage import quadratic_form
-
-
-@dataclass(frozen=True)
-class Uncertainty:
-    """The variance of the linear predictor at x is |root @ [1, x - shift]|².
-
-    Measuring from `shift` keeps the digits that a covariance in raw units would cancel.
-    """
-
-    shift: Array  # (p,)
-    root: Array  # (rank, 1 + p)
-    sigma: float | None  # of a linear fit; None for a binary one
-    df: int | None  # of Student's t; None for the normal distribution
-
-
-def check_level(level: float) -> None:
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-
-
-def critical_value(level: float, df: int | None) -> float:
-    """Return the half-width of a two-sided interval, in standard errors."""
-    from scipy import special
-
-    tail = (1 - level) / 2
-    return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+from fitline.linalg.matrix import Matrix, row_chunks
 
 
 def interval(
-    uncertainty: Uncertainty | None, X: Matrix, eta: Array, kind: str, level: float
+    fitted: Fitted, uncertainty: Uncertainty | None, X: Matrix, eta: Array, kind: str, level: float
 ) -> Array:
-    """Return the (n, 2) limits around the linear predictor `eta`, of shape (n,).
+    """Return the limits for rows with the scores `eta`: of shape (n, 2), or (n, classes, 2).
 
-    A prediction interval is for a new row of weight 1. A binary fit has only confidence
-    intervals, which are for the probability of the second class.
+    They are NaN for a row of which the training rows say nothing. A prediction interval is for a
+    new row of weight 1. Of two classes, the limits are those of the second one's probability.
     """
     check_level(level)
     if kind not in ("confidence", "prediction"):
         raise InputError(f"kind must be 'confidence' or 'prediction', not {kind!r}.")
     if uncertainty is None:
         raise InputError(
-            "Intervals need a linear or binary fit with a standard error for every term. This one "
-            "is penalised, class-weighted, separated, unconverged, a softmax or short of rows."
+            "Intervals need a fit with standard errors. This one is penalised, class-weighted, "
+            "completely separated, unconverged or short of rows."
         )
-    variance = quadratic_form(X, uncertainty.shift, uncertainty.root)
-    if kind == "prediction":
-        if uncertainty.sigma is None:
-            raise InputError("A class has no prediction interval. Use kind='confidence'.")
-        variance = variance + uncertainty.sigma**2
-    margin = critical_value(level, uncertainty.df) * np.sqrt(variance)
-    limits = np.column_stack([eta - margin, eta + margin])
-    return sigmoid(limits) if uncertainty.sigma is None else limits
+    if kind == "prediction" and uncertainty.sigma is None:
+        raise InputError(
+            f"A {fitted.family.title} model has no prediction interval. Use kind='confidence'."
+        )
+    reach = critical_value(level, uncertainty.df) * np.array([-1.0, 1.0])
+    if fitted.n_classes > 2:
+        limits = _of_probabilities(fitted, uncertainty, X, eta, reach)
+    else:
+        variance = uncertainty.of_scores(X) + (uncertainty.sigma or 0.0) ** 2 * (
+            kind == "prediction"
+        )
+        ends = eta[0] + reach[:, None] * np.sqrt(variance)
+        limits = np.column_stack([fitted.family.expected(end[None])[-1] for end in ends])
+    if fitted.dependence is not None:
+        limits[~fitted.dependence.determines(X)] = np.nan
+    return limits
+
+
+def _of_probabilities(
+    fitted: Fitted, uncertainty: Uncertainty, X: Matrix, eta: Array, reach: Array
+) -> Array:
+    """The delta method on each class's log odds, so that the limits stay between 0 and 1."""
+    family, limits = fitted.family, np.empty((X.shape[0], fitted.n_classes, 2))
+    for rows in row_chunks(X.shape[0], fitted.n_classes * uncertainty.root.shape[1]):
+        Z = np.column_stack(
+            [np.ones(rows.stop - rows.start), X.rows(rows).dense() - uncertainty.shift]
+        )
+        slopes, p = (
+            family.expected_slopes(eta[:, rows]).transpose(2, 0, 1),
+            family.expected(eta[:, rows]).T,
+        )
+        of_scores = (slopes[:, :, : family.n_contrasts, None] * Z[:, None, None]).reshape(
+            *p.shape, -1
+        )
+        gradients = np.concatenate([of_scores, slopes[:, :, family.n_contrasts :]], axis=2)
+        errors = uncertainty.of_combinations(gradients.reshape(p.size, -1)).reshape(p.shape)
+        with np.errstate(all="ignore"):
+            log_odds, spread = np.log(p / (1 - p)), errors / np.maximum(p * (1 - p), 1e-300)
+            limits[rows] = sigmoid(log_odds[:, :, None] + spread[:, :, None] * reach)
+    return limits

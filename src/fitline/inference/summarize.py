@@ -1,145 +1,196 @@
 """Build the Summary of a fit from its training rows."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from fitline.errors import InputError
-from fitline.fitting.findings import findings
-from fitline.fitting.fit import working_on
 from fitline.fitting.fitted import Fitted
-from fitline.inference import covariance as covariances
-from fitline.inference.covariance import Covariance, estimated
+from fitline.fitting.posing import working_on
+from fitline.fitting.warnings import cautions
+from fitline.inference.covariance import ErrorChoices, Errors, errors_of, resolved_cov
 from fitline.inference.goodness import Goodness, goodness
-from fitline.inference.intervals import Uncertainty, check_level, critical_value
-from fitline.inference.summary import Summary, Term
+from fitline.inference.information import estimated
+from fitline.inference.summary import Summary
+from fitline.inference.terms import Term, TermGroup
+from fitline.inference.uncertainty import critical_value, two_sided_p
 from fitline.linalg.arrays import Array
-from fitline.passes.factor import WIDEST, Columns
+from fitline.passes.factor import Columns
 from fitline.sources.source import Source
-from fitline.text import listing
 
-COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "cluster")
-# A fit further than this from the optimum, in standard errors, is given none.
-NEAR_ENOUGH = 0.1
-
-_REASONS = {
-    "penalised": "a penalty biases the coefficients on purpose",
-    "bounded": "the coefficients are bounded at zero",
-    "smallest_norm": "the data does not determine the coefficients",
-}
-_SHORT = "the solver stopped short of the optimum"
+# Firth's fit has profile limits by default, while rows × terms³ stays below this: about ten seconds.
+MOST_PROFILE_WORK = 3e9
 
 
-def check_cov(cov: object) -> None:
-    if cov not in COVARIANCES:
-        raise InputError(f"cov must be one of {listing(COVARIANCES)}, not {cov!r}.")
+class Naming(NamedTuple):
+    """What a summary calls things."""
+
+    columns: Sequence[str]
+    classes: Sequence[Any] | None = None
+    target: str | None = None
+    groups: tuple[TermGroup, ...] | None = None  # by default, each column is one
 
 
-def why_no_inference(fitted: Fitted) -> str | None:
-    """Return the reason that a fit has no standard errors, if it has none."""
-    if fitted.aliased is None and fitted.method in ("plain", "smallest_norm"):
-        return f"the limit for them is {WIDEST:,} coefficients"
-    if fitted.method in _REASONS:
-        return _REASONS[fitted.method]
-    if fitted.class_weights is not None:
-        return "class weights change what is estimated"
-    if fitted.separation is not None and fitted.separation.complete:
-        return "the classes are completely separated"
-    return None if fitted.history.stop_reason in ("tol", "exact") else _SHORT
+class TermLayout(NamedTuple):
+    """The summary's terms, in arrays with a row for each contrast."""
+
+    names: list[str]
+    labels: Sequence[Any]
+    first_terms: Array  # as in Uncertainty
+    coef: Array
+    infinite: Array
+    estimated: Array
 
 
-def _covariance(
-    fitted: Fitted, source: Source, cov: str, fit: Goodness, columns: Columns | None
-) -> Covariance | str:
-    """Return the covariance of the coefficients, or the reason that there is none."""
-    if reason := why_no_inference(fitted):
-        return reason
-    sigma = fit.statistics.get("sigma", 1.0)
-    if sigma is None:
-        return "there are no more rows than coefficients"
-    classical = covariances.inverse_information(fitted, source, columns)
-    at_optimum = fitted.method == "firth" or fitted.separation is not None
-    exact_fit = (fit.statistics.get("r2") or 0) > 1 - 1e-9
-    if not (at_optimum or exact_fit) and classical.newton_step > NEAR_ENOUGH * sigma:
-        return _SHORT
-    if cov == "classical":
-        return classical._replace(root=classical.root * sigma)
-    if cov == "cluster":
-        return covariances.clustered(fitted, source, classical, fit.n_rows)
-    return covariances.heteroskedastic(fitted, source, classical, cov, fit.n_rows)
-
-
-def _terms(
-    fitted: Fitted, names: list[str], labels: Sequence[Any], se: Array, df: int | None, level: float
-) -> tuple[Term, ...]:
-    coef = fitted.w[1:] - fitted.w[0] if fitted.loss.coupled else fitted.w
-    statistic = coef / se
-    p = 2 * (special.ndtr(-abs(statistic)) if df is None else special.stdtr(df, -abs(statistic)))
-    margin = critical_value(level, df) * se
-    table = np.stack([coef, se, statistic, p, coef - margin, coef + margin], axis=2)
-    cells = np.where(np.isfinite(table), table, None).tolist()  # type: ignore[call-overload]
-    return tuple(
-        Term(name, label, *numbers)
-        for label, rows in zip(labels, cells, strict=True)
-        for name, numbers in list(zip(names, rows, strict=True))[not fitted.fit_intercept :]
+def term_layout(fitted: Fitted, naming: Naming) -> TermLayout:
+    family, classes = fitted.family, naming.classes
+    first = family.intercept_terms(classes) if fitted.fit_intercept else {}
+    combinations = np.array([*first.values()]).reshape(len(first), 1 + len(family.own_parameters))
+    w = family.contrasts(fitted.w)
+    own = np.array([family.own_parameters] * len(w))
+    coef = np.concatenate(
+        [np.concatenate([w[:, :1], own], axis=1) @ combinations.T, w[:, 1:]], axis=1
+    )
+    of_w = np.r_[np.zeros(len(first), np.intp), 1 : w.shape[1]]  # the entry of w behind each term
+    infinite = (
+        np.zeros(coef.shape, bool)
+        if fitted.separation is None
+        else fitted.separation.infinite[:, of_w]
+    )
+    labels = classes[1:] if classes is not None and len(w) > 1 else [None]
+    return TermLayout(
+        [*first, *naming.columns], labels, combinations, coef, infinite, estimated(fitted)[of_w]
     )
 
 
 def summarize(
     fitted: Fitted,
     source: Source,
-    names: Sequence[str],
-    classes: Sequence[Any] | None = None,
-    cov: str = "classical",
-    level: float = 0.95,
-    n_dropped: int = 0,
-    target: str | None = None,
+    naming: Naming,
+    choices: ErrorChoices,
     columns: Columns | None = None,
 ) -> Summary:
-    """Return the summary of a fit with one target. `names` are those of the columns of X."""
-    check_cov(cov)
-    check_level(level)
-    notes, all_names = [text for _, text in findings(fitted, names)], ["Intercept", *names]
-    if fitted.tuning is not None:
-        tuning = fitted.tuning
-        notes.append(f"Cross-validation chose {tuning.parameter}={tuning.grid[tuning.best]:.4g}.")
-    labels = classes[1:] if classes is not None and len(classes) > 2 else [None]
-    se, uncertainty = np.full((len(labels), len(all_names)), np.nan), None
-    infinite = np.zeros(se.shape, bool) if fitted.separation is None else fitted.separation.infinite
-    with working_on(source, fitted.n_classes):
+    """Return the summary of a fit with one target."""
+    layout = term_layout(fitted, naming)
+    with working_on(source, fitted.family.n_scores):
         fit = goodness(fitted, source)
-        df = fit.df_residual if fitted.kind == "linear" else None
-        covariance = _covariance(fitted, source, cov, fit, columns)
-        if isinstance(covariance, str):
-            notes.append(f"There are no standard errors or p-values, because {covariance}.")
-        else:
-            se = np.where(estimated(fitted) & ~infinite, covariance.standard_errors(), np.nan)
-            if covariance.undefined is not None:
-                notes.append(
-                    f"Terms that rest on one row of leverage 1 have no {cov} standard error."
-                )
-            elif len(labels) == 1 and not infinite.any():
-                root, sigma = covariance.shifted_root()[:, 0], fit.statistics.get("sigma")
-                uncertainty = Uncertainty(covariance.basis.shift, root, sigma, df)
-        terms = _terms(fitted, all_names, labels, se, df, level)
+        asked, choices = (
+            choices,
+            replace(choices, cov=resolved_cov(choices.cov, fitted.family, fit)),
+        )
+        errors = errors_of(fitted, source, fit, choices, layout.first_terms, columns)
+        table = wald_table(layout, errors, fit.perfect, choices.level)
+        profiled = errors.uncertainty is not None and _wants_profile(fitted, choices, fit.n_rows)
+        if profiled:
+            from fitline.inference.profile import profile_table
+
+            dispersion = fit.pearson_dispersion if choices.cov == "quasi" else fit.dispersion
+            profile_table(fitted, source, layout.first_terms, table, dispersion, choices.level)
+    summary = assemble(fitted, naming, layout, fit, errors, table, choices)
+    notes = [*summary.notes]
+    if asked.cov is None and choices.cov == "quasi" and errors.uncertainty is not None:
+        notes.append(
+            f"The target is overdispersed: it varies {fit.pearson_dispersion:.3g} times as much as "
+            f"a {fitted.family.title} model allows. The standard errors are scaled to match, "
+            "unless you give cov='classical'."
+        )
+    if fitted.method == "firth" and not profiled and asked.intervals is None and errors.uncertainty:
+        notes.append("The limits and p-values are Wald's. intervals='profile' gives profile ones.")
+    return replace(summary, notes=tuple(notes), intervals="profile" if profiled else "wald")
+
+
+def _wants_profile(fitted: Fitted, choices: ErrorChoices, n_rows: int) -> bool:
+    if choices.intervals is None:
+        affordable = n_rows * (1 + fitted.coef.size) ** 3 < MOST_PROFILE_WORK
+        return fitted.method == "firth" and choices.cov in ("classical", "quasi") and affordable
+    if choices.intervals == "profile" and not fitted.family.has_likelihood:
+        raise InputError(f"A {fitted.family.kind} fit has no likelihood to profile.")
+    # The profile of a quadratic loss is the t interval.
+    return choices.intervals == "profile" and not fitted.family.constant_curvature
+
+
+def wald_table(layout: TermLayout, errors: Errors, perfect: bool, level: float) -> Array:
+    """Return each term's estimate, error, statistic, p-value and limits, of shape (terms, 6)."""
+    table = np.full((layout.coef.size, 6), np.nan)
+    table[:, 0] = coef = layout.coef.ravel()
+    if (uncertainty := errors.uncertainty) is not None:
+        has_error = (layout.estimated & ~layout.infinite).ravel()
+        table[:, 1] = se = np.where(has_error, uncertainty.of_terms(), np.nan)
+        margin = critical_value(level, uncertainty.df) * se
+        table[:, 4], table[:, 5] = coef - margin, coef + margin
+        if not perfect:
+            table[:, 2] = statistic = coef / se
+            table[:, 3] = two_sided_p(statistic, uncertainty.df)
+    return table
+
+
+def assemble(
+    fitted: Fitted,
+    naming: Naming,
+    layout: TermLayout,
+    fit: Goodness,
+    errors: Errors,
+    table: Array,
+    choices: ErrorChoices,
+) -> Summary:
+    cells = np.where(np.isfinite(table), table, None).tolist()  # type: ignore[call-overload]
+    names = ((name, label) for label in layout.labels for name in layout.names)
+    statistics = dict(fit.statistics)
+    if "lr_p" in statistics and not fitted.n_classes:
+        statistics["dispersion"] = fit.pearson_dispersion if choices.cov == "quasi" else 1.0
+    if (
+        choices.cov != "classical" or fitted.method != "plain"
+    ):  # the test would trust the likelihood
+        statistics = {key: value for key, value in statistics.items() if not key.startswith("lr_")}
+    if fit.perfect:
+        statistics |= dict.fromkeys(statistics.keys() & {"f_statistic", "f_p"})
     return Summary(
-        kind=fitted.kind,
+        family=fitted.family,
         n_rows=fit.n_rows,
-        n_dropped=n_dropped,
+        n_dropped=0,
         df_residual=fit.df_residual,
         converged=fitted.history.converged,
-        classes=None if classes is None else tuple(classes),
-        terms=terms,
-        aliased=tuple(names[column] for column in fitted.aliased or ()),
-        separated=tuple(all_names[at] for at in np.flatnonzero(infinite.any(axis=0))),
-        statistics=fit.statistics,
+        classes=None if naming.classes is None else tuple(naming.classes),
+        terms=tuple(Term(*named, *numbers) for named, numbers in zip(names, cells, strict=True)),
+        aliased=tuple(naming.columns[column] for column in fitted.aliased or ()),
+        separated=tuple(layout.names[at] for at in np.flatnonzero(layout.infinite.any(axis=0))),
+        statistics=statistics,
         metrics=fit.metrics,
-        cov=cov,
-        level=level,
+        cov=str(choices.cov),
+        level=choices.level,
         method=fitted.method,
-        target=target,
-        notes=tuple(notes),
-        uncertainty=uncertainty,
+        target=naming.target,
+        notes=tuple(_notes(fitted, naming, layout, fit, errors, table, str(choices.cov))),
+        uncertainty=None if fit.perfect and choices.cov != "classical" else errors.uncertainty,
+        groups=naming.groups,
+        data=fit.data,
+        perfect=fit.perfect,
     )
+
+
+def _notes(
+    fitted: Fitted,
+    naming: Naming,
+    layout: TermLayout,
+    fit: Goodness,
+    errors: Errors,
+    table: Array,
+    cov: str,
+) -> Iterator[str]:
+    yield from (caution.text for caution in cautions(fitted, naming.columns))
+    yield from fitted.family.remarks()
+    if (tuning := fitted.tuning) is not None:
+        yield f"Cross-validation chose {tuning.parameter}={tuning.grid[tuning.best]:.4g}."
+    if errors.uncertainty is None:
+        yield f"There are no standard errors or p-values, because {errors.reason}."
+    elif fit.perfect:
+        yield "The fit is perfect: its residuals are only rounding, so there is nothing to test."
+    elif (np.isnan(table[:, 1]) & (layout.estimated & ~layout.infinite).ravel()).any():
+        unit = "cluster" if cov == "cluster" else "row of leverage 1"
+        negative = ", or whose variance comes out negative," * (errors.uncertainty.less is not None)
+        yield (
+            f"Terms that rest on one {unit}{negative} have no {cov} standard error: the fit leaves "
+            "no residual there to estimate one from."
+        )

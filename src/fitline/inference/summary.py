@@ -6,22 +6,13 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from fitline.inference import display
-from fitline.inference.intervals import Uncertainty
+import numpy as np
 
-
-@dataclass(frozen=True)
-class Term:
-    """One coefficient, with Wald's test and interval. A number that does not exist is None."""
-
-    name: str
-    label: Any  # with three or more classes, the one that is contrasted with the first; else None
-    coef: float
-    se: float | None = None
-    statistic: float | None = None
-    p: float | None = None
-    ci_low: float | None = None
-    ci_high: float | None = None
+from fitline.families.family import Family
+from fitline.inference import display, hypotheses
+from fitline.inference.fingerprint import DataSums
+from fitline.inference.terms import Term, TermGroup
+from fitline.inference.uncertainty import Uncertainty
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +22,7 @@ class Summary:
     The entries of `statistics` are attributes too, as in `summary.r2`.
     """
 
-    kind: str
+    family: Family
     n_rows: int
     n_dropped: int
     df_residual: int | None
@@ -49,6 +40,35 @@ class Summary:
     test_metrics: dict[str, Any] | None = None  # on rows that were held out
     notes: tuple[str, ...] = ()  # warnings and remarks, in plain words
     uncertainty: Uncertainty | None = field(default=None, compare=False)
+    groups: tuple[TermGroup, ...] | None = None  # None where each column is a term of its own
+    data: DataSums | None = field(default=None, compare=False)
+    intervals: str = "wald"  # or "profile"
+    perfect: bool = False  # whether the residuals are only rounding
+
+    @property
+    def kind(self) -> str:
+        return self.family.kind
+
+    @property
+    def covariance(self) -> Any:
+        """The covariance of the terms as a data frame, with NaN for a term without an error."""
+        import pandas as pd
+
+        matrix = hypotheses.uncertainty_of(self).covariance()
+        unknown = np.array([term.se is None for term in self.terms])
+        matrix[unknown] = matrix[:, unknown] = np.nan
+        index = self.to_frame().index
+        return pd.DataFrame(matrix, index, index)
+
+    def test(self, *statements: str) -> hypotheses.Test:
+        """Return Wald's test of some whole terms, or of linear equations in the coefficients.
+
+        >>> import fitline
+        >>> summary = fitline.fit({"x": [1, 2, 3, 4, 5], "y": [2, 4, 5, 4, 5]}, "y").summary
+        >>> round(summary.test("x = 1").estimate, 6)
+        -0.4
+        """
+        return hypotheses.test(self, statements)
 
     def __getattr__(self, name: str) -> Any:
         if name in vars(self).get("statistics", ()):
@@ -72,6 +92,7 @@ class Summary:
             **({} if self.test_metrics is None else {"test_metrics": self.test_metrics}),
             "cov": self.cov,
             "level": self.level,
+            "intervals": self.intervals,
             "notes": self.notes,
         }
         return strict(content)

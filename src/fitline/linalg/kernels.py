@@ -1,165 +1,8 @@
-"""Loops that arrays express badly, and the means to compile them.
-
-Kernels release the GIL and run on our own threads: Numba's own parallel loops do not survive a
-fork or two calling threads. They all live in this file, whose change is what renews their cache.
-"""
-
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+"""The compiled loops behind the products of a Matrix."""
 
 import numpy as np
 
 from fitline.linalg.arrays import Array
-
-# Starting Numba costs about as much as this many interpreted steps of an inner loop.
-_interpreted_budget = 1_000_000
-
-
-@cache
-def compiled(kernel: Callable[..., Any], reorder: bool = False) -> Callable[..., Any]:
-    """Return the kernel as machine code. `reorder` lets it add in any order, and so vectorise."""
-    import numba
-
-    options: Any = {"nogil": True, "error_model": "numpy"} | (
-        {"fastmath": {"reassoc", "contract"}} if reorder else {}
-    )
-    try:
-        return numba.njit(cache=True, **options)(kernel)
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return numba.njit(**options)(kernel)
-
-
-def when_it_pays(kernel: Callable[..., Any], steps: int) -> Callable[..., Any]:
-    """Return the kernel itself until interpreting it has cost as much as starting Numba would.
-
-    Both forms do the same operations in the same order, so they give the same bits.
-    """
-    global _interpreted_budget
-    _interpreted_budget -= steps
-    return kernel if _interpreted_budget > 0 else compiled(kernel)
-
-
-def gram_sweeps(
-    H: Array, gradient: Array, theta: Array, l1: Array, lowest: Array, sweeps: int, enough: float
-) -> float:
-    """Coordinate descent on a quadratic with Hessian H, plus sum(l1 |theta|), for theta >= lowest.
-
-    Update `theta` and the quadratic's `gradient` in place. Return the last sweep's largest move.
-    """
-    largest = 0.0
-    for _ in range(sweeps):
-        largest = 0.0
-        for j in range(len(theta)):
-            row = H[j]
-            if row[j] <= 0:
-                continue
-            pull = row[j] * theta[j] - gradient[j]
-            new = max((pull - min(max(pull, -l1[j]), l1[j])) / row[j], lowest[j])
-            move = new - theta[j]
-            if move != 0:
-                theta[j] = new
-                largest = max(largest, abs(move))
-                if len(theta) <= 64:  # small problems run interpreted, where arrays beat a loop
-                    gradient += move * row
-                    continue
-                for i in range(len(theta)):
-                    gradient[i] += move * row[i]
-        if largest <= enough:
-            break
-    return largest
-
-
-def root_sweeps(
-    Z: Array,
-    ridge: Array,
-    gradient: Array,
-    theta: Array,
-    l1: Array,
-    lowest: Array,
-    sweeps: int,
-    share: float,
-    stretch: float,
-) -> None:
-    """Like `gram_sweeps` for H = Z Z' + diag(ridge), which is never made.
-
-    Update `theta`, until a sweep's largest move is this `share` of the first sweep's. Moves go
-    `stretch` times as far as the minimum along their coordinate, which is safe below 2.
-    """
-    start, change, diagonal, first = theta.copy(), np.zeros(Z.shape[1]), ridge.copy(), 0.0
-    for j in range(len(theta)):
-        z, squares = Z[j], 0.0
-        for i in range(len(z)):
-            squares += z[i] * z[i]
-        diagonal[j] = (diagonal[j] + squares) / stretch
-    for count in range(sweeps):
-        largest = 0.0
-        for j in range(len(theta)):
-            if theta[j] == 0 and count % 4:  # zeros seldom move
-                continue
-            z, slope = Z[j], gradient[j] + ridge[j] * (theta[j] - start[j])
-            for i in range(len(z)):
-                slope += z[i] * change[i]
-            pull = diagonal[j] * theta[j] - slope
-            move = max((pull - min(max(pull, -l1[j]), l1[j])) / diagonal[j], lowest[j]) - theta[j]
-            if move != 0:
-                theta[j] += move
-                largest = max(largest, abs(move))
-                for i in range(len(z)):
-                    change[i] += move * z[i]
-        first = first or largest
-        if count % 4 == 0 and largest <= share * first:
-            break
-
-
-def column_sweep(
-    columns: tuple[Array, Array, Array],
-    curvature: tuple[Array, Array, Array, Array, Array],
-    penalty: tuple[Array, Array, Array],
-    state: tuple[Array, Array, Array, Array, Array],
-    column: Array,
-    score: Array,
-    order: Array,
-) -> float:
-    """One sweep like those of `gram_sweeps`, on CSC columns whose Gram would be too large.
-
-    Coordinate j is the coefficient `w[j]` of `column[j]` in `score[j]`. Row i has the curvature
-    diag(a[:, i]) - b[:, i] b[:, i]', where `b` is empty unless scores are coupled. `change` holds
-    how far the columns have moved the scores, and `mixed` its products with b. The intercepts
-    follow each move by `-follow[j]`, which centres the column without filling it, and `cross[j]`
-    is their curvature with it. Return the sum of the squared moves times their curvatures.
-    """
-    indptr, rows, values = columns
-    a, b, diagonal, cross, follow = curvature
-    l1, l2, lowest = penalty
-    w, gradient, intercepts, change, mixed = state
-    total, coupled = 0.0, len(b) > 0
-    for j in order:
-        k, stored = score[j], slice(indptr[column[j]], indptr[column[j] + 1])
-        at, x, own, moved = rows[stored], values[stored], a[k], change[k]
-        slope = gradient[j]
-        for m in range(len(intercepts)):
-            slope += cross[j, m] * intercepts[m]
-        for i in range(len(at)):
-            slope += x[i] * own[at[i]] * moved[at[i]]
-        if coupled:
-            for i in range(len(at)):
-                slope -= x[i] * b[k, at[i]] * mixed[at[i]]
-        pull = diagonal[j] * w[j] - slope
-        new = max((pull - min(max(pull, -l1[j]), l1[j])) / diagonal[j], lowest[j])
-        move = new - w[j]
-        if move != 0:
-            w[j] = new
-            gradient[j] += l2[j] * move
-            total += move * move * diagonal[j]
-            for m in range(len(intercepts)):
-                intercepts[m] -= move * follow[j, m]
-            for i in range(len(at)):
-                moved[at[i]] += move * x[i]
-            if coupled:
-                for i in range(len(at)):
-                    mixed[at[i]] += move * x[i] * b[k, at[i]]
-    return total
 
 
 def narrow_gram(X: Array, shift: Array, targets: Array, weights: Array) -> Array:
@@ -213,3 +56,35 @@ def narrow_gram(X: Array, shift: Array, targets: Array, weights: Array) -> Array
         for m in range(j):
             gram[j, m] = gram[m, j]
     return gram[:width, :width].copy()
+
+
+def add_by_code(codes: Array, table: Array, result: Array) -> None:
+    """Add table[code] to each row's result, for every factor. `codes` has shape (factors, n)."""
+    for f in range(len(codes)):
+        own = codes[f]
+        for i in range(len(result)):
+            result[i] += table[own[i]]
+
+
+def sum_by_code(codes: Array, weights: Array, sums: Array) -> None:
+    """Add each row's weight to sums[code], for every factor."""
+    for i in range(len(weights)):
+        for f in range(len(codes)):
+            sums[codes[f, i]] += weights[i]
+
+
+def gram_by_code(codes: Array, Z: Array, by_level: Array, by_pair: Array) -> None:
+    """Sum w z over the rows of each level, and w over the rows of each pair of levels.
+
+    Z has the rows sqrt(w) z, where z starts with 1. A pair is counted in one of its two cells.
+    """
+    weighted = np.empty(Z.shape[1])
+    for i in range(len(Z)):
+        for j in range(len(weighted)):
+            weighted[j] = Z[i, j] * Z[i, 0]
+        for f in range(len(codes)):
+            level = codes[f, i]
+            for j in range(len(weighted)):
+                by_level[level, j] += weighted[j]
+            for other in range(f):
+                by_pair[level, codes[other, i]] += weighted[0]

@@ -1,4 +1,4 @@
-"""A block of X is a few products. Dense or sparse storage is settled behind them.
+"""A block of X is a few products. Its storage (dense, sparse or coded) is settled behind them.
 
 Whatever has one entry per score and row has shape (K, n), and coefficients have shape (K, p):
 rows of data run along the last axis, where reductions over the K scores vectorise.
@@ -7,21 +7,21 @@ rows of data run along the last axis, where reductions over the K scores vectori
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from fitline.linalg import kernels
-from fitline.linalg.arrays import Array, namespace, on_gpu, scratch, to_host
+from fitline.linalg.arrays import Array, namespace, to_host
 
-# Past this width BLAS catches up with the compiled Gram.
-WIDEST_NARROW = 89
-# Below this many values, starting Numba costs more than a plain least-squares routine would take.
-# A row counts as at least ten values.
-FEWEST_NARROW_CELLS = 20_000_000
-# From rows this long, picking out fewer than one column in this many is faster than reading all.
-LONG_ROW, FEW_COLUMNS = 1000, 20
+# Eight megabytes: the size of the temporary arrays that a task may make for a run of rows.
+CHUNK_CELLS = 1 << 20
+
+
+def row_chunks(n_rows: int, width: int, fewest: int = 1) -> Iterator[slice]:
+    """Yield runs of rows, so short that an array with `width` entries for each stays small."""
+    step = max(fewest, CHUNK_CELLS // max(1, width))
+    return (slice(low, min(low + step, n_rows)) for low in range(0, n_rows, step))
 
 
 class Matrix(ABC):
@@ -60,12 +60,12 @@ class Matrix(ABC):
         weights: Array | None,
         shift: Array | None = None,
         targets: Array | None = None,
-        rough: bool = False,
+        single_precision: bool = False,
     ) -> Array:
         """Return Z' diag(weights) Z, where Z = [1, X - shift, targets'].
 
-        `rough` allows single precision, for a matrix that only steers an iteration. A `shift` of
-        single precision then allows X to be rounded before it is subtracted.
+        `single_precision` allows float32, for a matrix that only steers an iteration. A `shift`
+        in float32 then allows X to be rounded before it is subtracted.
         """
 
     @abstractmethod
@@ -87,6 +87,30 @@ class Matrix(ABC):
     @abstractmethod
     def stack(self, others: Sequence[Matrix]) -> Matrix:
         """Return these rows followed by the others, on the host."""
+
+    @abstractmethod
+    def distances(self, center: Array, function: Callable[[Array, Any], Array]) -> Matrix:
+        """Return function(|X - center|, column), entry by entry. It must map 0 to 0.
+
+        `column` indexes an array with one entry per column, so that it lines up with the values.
+        """
+
+    @abstractmethod
+    def differing(self, usual: Array) -> tuple[Array, Array]:
+        """Return the row and the column of each entry that is not its column's usual value."""
+
+    def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        """Return the row, column and value of the first entry that is NaN or beyond ±limit."""
+        for rows in row_chunks(*self.shape):
+            values = to_host(self.rows(rows).dense())
+            if len(found := np.argwhere(~(np.abs(values) <= limit))):
+                row, column = found[0].tolist()
+                return rows.start + row, column, float(values[row, column])
+        return None
+
+    def with_data(self, data: Any) -> Matrix:
+        """Return a matrix of this kind, with other values in the place of `data`."""
+        return type(self)(data)
 
     def rows(self, index: Array | slice) -> Matrix:
         """Return the chosen rows. A slice of a dense matrix copies nothing."""
@@ -110,138 +134,26 @@ class Matrix(ABC):
         result += namespace(result).asarray(coef[:, 0] - coef[:, 1:] @ rest)[:, None]
         return result
 
-
-class Dense(Matrix):
-    """A NumPy or CuPy array of any real type and layout, converted only when it is used."""
-
-    __slots__ = ()
-
-    @property
-    def cells(self) -> int:
-        return self.data.size
-
-    def dense(self) -> Array:
-        self.data = self.data.astype(float, copy=False)
-        return self.data
-
-    def times(self, coef: Array) -> Array:
-        return namespace(self.data).asarray(coef) @ self.dense().T
-
-    def times_sparse(self, coef: Array) -> Array:
-        if self.shape[1] < LONG_ROW or np.count_nonzero(coef) * FEW_COLUMNS > self.shape[1]:
-            return self.times(coef)
-        used = np.flatnonzero(coef.any(axis=0))
-        return self.columns(used).times(coef[:, used])
-
-    def sums(self, weights: Array) -> Array:
-        return weights @ self.dense()
-
-    def column_sums(self, weights: Array, shift: Array) -> tuple[Array, Array]:
-        xp, X = namespace(self.data), self.data
-        order = "F" if abs(X.strides[0]) < abs(X.strides[1]) else "C"
-        Z = (xp.empty if on_gpu(X) else scratch)(self.shape, float, order=order)
-        sums = weights @ xp.subtract(X, xp.asarray(shift), out=Z)
-        return sums, weights @ xp.square(Z, out=Z)
-
-    def squares(self, weights: Array) -> Array:
-        return weights @ self.dense() ** 2
-
-    def gram(
-        self,
-        weights: Array | None,
-        shift: Array | None = None,
-        targets: Array | None = None,
-        rough: bool = False,
-    ) -> Array:
-        empty = None if on_gpu(self.data) else scratch
-        Z = self.bordered(weights, shift, targets, np.float32 if rough else np.float64, empty)
-        return (Z.T @ Z).astype(float, copy=False)
-
-    def bordered(
-        self,
-        weights: Array | None,
-        shift: Array | None,
-        targets: Array | None,
-        dtype: Any = float,
-        empty: Any = None,
-    ) -> Array:
-        """Return sqrt(weights) [1, X - shift, targets'], in the layout of X."""
-        xp, X, (n, p) = namespace(self.data), self.data, self.shape
-        width = 1 + p + (0 if targets is None else len(targets))
-        # Short rows make NumPy's inner loops short, so narrow blocks are laid out by column.
-        by_column = p < 16 or abs(X.strides[0]) < abs(X.strides[1])
-        Z = (empty or xp.empty)((n, width), dtype, order="F" if by_column else "C")
-        Z[:, 0] = 1.0
-        shift = xp.zeros(p) if shift is None else xp.asarray(shift)
-        if shift.dtype == np.float32:  # rounding and then subtracting beats doing both at once
-            Z[:, 1 : p + 1], Z[:, p + 1 :] = X, 0.0
-            whole = xp.zeros(width, dtype)
-            whole[1 : p + 1] = shift
-            Z -= whole
-        elif by_column:
-            xp.subtract(X.T, shift[:, None], out=Z.T[1 : p + 1])
-        else:
-            xp.subtract(X, shift, out=Z[:, 1 : p + 1])
-        if targets is not None:
-            Z.T[p + 1 :] = targets
-        if weights is not None:
-            Z *= xp.sqrt(weights).astype(dtype, copy=False)[:, None]
-        return Z
-
-    def centred(self, shift: Array) -> tuple[Matrix, Array]:
-        return Dense(self.data - namespace(self.data).asarray(shift)), np.zeros_like(shift)
-
-    def group_sums(self, weights: Array, groups: Array, n_groups: int) -> Array:
-        xp = namespace(self.data)
-        sums = xp.empty((self.shape[1], n_groups))
-        for j, column in enumerate(
-            xp.multiply(self.data.T, weights, out=xp.empty(self.shape[::-1]))
-        ):
-            sums[j] = xp.bincount(groups, column, n_groups)
-        return sums.T
-
-    def rows(self, index: Array | slice) -> Matrix:
-        if isinstance(index, slice) or index.dtype == bool or not self.data.flags.c_contiguous:
-            return super().rows(index)
-        return Dense(self.data.take(index, axis=0))  # twice as fast as indexing
-
-    def columns(self, index: Array) -> Dense:
-        # `take` is the faster for short rows, and indexing for long ones.
-        if self.data.flags.c_contiguous and self.data.size and self.shape[1] < LONG_ROW:
-            return Dense(self.data.take(namespace(self.data).asarray(index), axis=1))
-        return Dense(self.data[:, namespace(self.data).asarray(index)])
-
-    def stack(self, others: Sequence[Matrix]) -> Dense:
-        parts = [to_host(part.dense()) for part in (self, *others)]
-        return Dense(np.concatenate(parts) if others else parts[0])
+    def squared_lengths(self, root: Array, shift: Array) -> Array:
+        """Return |root @ [1, x - shift]|² for each row x: a leverage, or a prediction's variance."""
+        result = namespace(self.data).empty(self.shape[0])
+        for rows in row_chunks(self.shape[0], len(root)):
+            projected = self.rows(rows).affine(root, shift)
+            projected *= projected
+            result[rows] = projected.sum(axis=0)
+        return result
 
 
-class Narrow(Dense):
-    """Very many rows of few columns, whose Gram a compiled loop makes faster than BLAS does."""
-
-    __slots__ = ()
-
-    def gram(
-        self,
-        weights: Array | None,
-        shift: Array | None = None,
-        targets: Array | None = None,
-        rough: bool = False,
-    ) -> Array:
-        n, p = self.shape
-        return kernels.compiled(kernels.narrow_gram, reorder=True)(
-            self.dense(),
-            np.zeros(p) if shift is None else np.array(shift, float),
-            np.empty((0, n)) if targets is None else np.ascontiguousarray(targets),
-            np.empty(0) if weights is None else np.array(weights),
-        )
+def bordered_sums(values: Array, X: Matrix, shift: Array) -> Array:
+    """Return values @ [1, X - shift], of shape (K, 1 + p). The shift is taken off afterwards."""
+    xp = namespace(values)
+    total = values.sum(axis=1, keepdims=True)
+    return xp.concatenate([total, X.sums(values) - total * xp.asarray(shift)], axis=1)
 
 
-def as_matrix(X: Any, all_rows: int = 0) -> Matrix:
-    """Wrap a two-dimensional array or a SciPy sparse matrix, which may be a part of `all_rows`."""
-    if hasattr(X, "tocsr"):
-        from fitline.linalg.sparse import Sparse  # scipy.sparse takes 0.1 s to import
-
-        return Sparse.of(X)
-    many = max(len(X), all_rows) * max(X.shape[1], 10) >= FEWEST_NARROW_CELLS
-    return Narrow(X) if many and X.shape[1] <= WIDEST_NARROW and not on_gpu(X) else Dense(X)
+def shift_gram(gram: Array, shift: Array) -> None:
+    """Turn the Gram of rows z that start with 1 into that of z - shift, in place."""
+    if shift.any():
+        # (z - s)(z - s)' = z z' - s h' - h s', where h = z - s / 2.
+        half = gram[0] - shift * gram[0, 0] / 2
+        gram -= np.column_stack([shift, half]) @ np.array([half, shift])

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fitline.linalg.arrays import Array
-from fitline.linalg.matrix import Dense, Matrix
+from fitline.linalg.dense import Dense
+from fitline.linalg.matrix import Matrix, shift_gram
 
 # A column that is emptier than this has a mean below its deviation, so it can be centred after
 # a product without losing digits. A fuller one is no larger when dense, and faster.
@@ -57,7 +58,7 @@ class Sparse(Matrix):
         weights: Array | None,
         shift: Array | None = None,
         targets: Array | None = None,
-        rough: bool = False,
+        single_precision: bool = False,
     ) -> Array:
         p, filled = self.shape[1], self._filled()
         shift = np.zeros(p) if shift is None else shift
@@ -73,20 +74,36 @@ class Sparse(Matrix):
         gram[np.ix_(full, full)] = Z.T @ Z
         gram[np.ix_(thin, full)], gram[np.ix_(full, thin)] = cross, cross.T
         gram[thin[products.row], thin[products.col]] = products.data
-        # (x - s)(x - s)' = xx' - s h' - h s', where h = x - s / 2.
         rest = np.zeros(side)
         rest[thin] = shift[~filled]
-        if rest.any():
-            half = gram[0] - rest * gram[0, 0] / 2
-            gram -= np.column_stack([rest, half]) @ np.array([half, rest])
+        shift_gram(gram, rest)
         return gram
 
     def centred(self, shift: Array) -> tuple[Matrix, Array]:
         explicit = np.where(self._filled(), shift, 0.0)
-        if not explicit.any():
-            return self, shift
+        return self._less(explicit), shift - explicit
+
+    def _less(self, shift: Array) -> Sparse:
+        """Return X - shift, which fills each column whose shift is not zero."""
+        if not shift.any():
+            return self
         ones = sparse.csr_array(np.ones((self.shape[0], 1)))
-        return Sparse(self.data - ones @ sparse.csr_array(explicit[None])), shift - explicit
+        return Sparse(self.data - ones @ sparse.csr_array(shift[None]))
+
+    def distances(self, center: Array, function: Callable[[Array, Any], Array]) -> Sparse:
+        X = self._less(center).data
+        values = function(np.abs(X.data.astype(float)), X.indices)
+        return Sparse(_view(sparse.csr_array, self.shape, values, X.indices, X.indptr))
+
+    def differing(self, usual: Array) -> tuple[Array, Array]:
+        return self._less(usual).data.nonzero()
+
+    def first_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        X = self.data
+        if not len(found := np.flatnonzero(~(np.abs(X.data.astype(float)) <= limit))):
+            return None
+        row = np.searchsorted(X.indptr, found[0], side="right") - 1
+        return int(row), int(X.indices[found[0]]), float(X.data[found[0]])
 
     def group_sums(self, weights: Array, groups: Array, n_groups: int) -> Array:
         n = self.shape[0]

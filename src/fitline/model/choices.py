@@ -1,6 +1,5 @@
 """Turns keyword arguments into the records that the reader and the core take."""
 
-import dataclasses
 import difflib
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
@@ -10,7 +9,9 @@ import numpy as np
 
 from fitline.design.encoding import Encoding
 from fitline.errors import InputError
-from fitline.fitting.settings import KINDS, Settings
+from fitline.families import OPTIONS, family_of
+from fitline.families.family import Family
+from fitline.fitting.settings import PARAMETERS, Settings, settings_of
 from fitline.linalg.arrays import Array
 from fitline.reading.labels import Lookup
 from fitline.reading.options import Reading, ReadOptions
@@ -18,8 +19,8 @@ from fitline.sources.threads import check_n_jobs
 from fitline.text import listing
 
 DEFAULT_FOLDS = 5
-_GRIDS = {"alphas": "linear", "Cs": "logistic"}
-_SETTINGS = [field.name for field in dataclasses.fields(Settings) if field.name != "kind"]
+_OWNERS = {"alphas": "linear", "Cs": "logistic"}
+_GRIDS = {"alphas": "alpha", "Cs": "C"}
 
 
 def read_options(options: Mapping[str, Any]) -> ReadOptions:
@@ -35,14 +36,20 @@ def _check_names(given: Collection[str], known: list[str]) -> None:
             raise InputError(f"There is no setting {name!r}. {way_out}")
 
 
+def implied_kind(kind: str | None, given: Mapping[str, Any]) -> str | None:
+    """Return the kind, or the one that an option such as `link` or `power` belongs to."""
+    implied = (owner for option, owner in OPTIONS.items() if given.get(option) is not None)
+    return next(implied, None) if kind is None else kind
+
+
 def check_settings(kind: str | None, given: Mapping[str, Any], n_jobs: int | None) -> None:
     """Refuse what no table could make right, before a long read."""
-    _check_names(given, [*_SETTINGS, *_GRIDS, *Reading.__annotations__])
+    _check_names(given, [*PARAMETERS, *_GRIDS, *OPTIONS, *Reading.__annotations__])
     check_n_jobs(n_jobs)
     errors = []
-    for possible in KINDS if kind is None else [kind]:
+    for possible in ("linear", "logistic") if kind is None else [kind]:
         try:
-            _settings(possible, given)
+            _settings(_family(possible, 2, given), given)
             return
         except InputError as error:
             errors.append(error)
@@ -51,15 +58,29 @@ def check_settings(kind: str | None, given: Mapping[str, Any], n_jobs: int | Non
     raise errors[-1 if meant_logistic else 0]
 
 
-def settings_for(encoding: Encoding, given: Mapping[str, Any]) -> Settings:
+def _family(kind: str, n_classes: int, given: Mapping[str, Any]) -> Family:
+    return family_of(kind, n_classes, **{name: given.get(name) for name in OPTIONS})
+
+
+def family_for(encoding: Encoding, kind: str | None, given: Mapping[str, Any]) -> Family:
+    n_classes = len(encoding.classes or ())
+    by_target = "logistic" if n_classes or encoding.design.trials else "linear"
+    family = _family(kind or by_target, n_classes, given)
+    if family.shift_invariant and (offsets := encoding.design.offsets):
+        raise InputError(
+            f"{offsets[0].name!r} would move all classes alike, and so do nothing. Leave it out."
+        )
+    return family
+
+
+def settings_for(encoding: Encoding, family: Family, given: Mapping[str, Any]) -> Settings:
     """Return the settings, with dicts by class or by column laid out as the core takes them."""
-    settings = _settings("logistic" if encoding.classes else "linear", given)
-    changes: dict[str, Any] = {"fit_intercept": encoding.design.intercept}
-    if isinstance(settings.class_weight, Mapping):
-        changes["class_weight"] = _by_class(settings.class_weight, encoding)
-    if isinstance(settings.penalty_factor, Mapping):
-        changes["penalty_factor"] = _by_column(settings.penalty_factor, encoding)
-    return dataclasses.replace(settings, **changes)
+    values = {**given, "fit_intercept": encoding.design.intercept}
+    if isinstance(values.get("class_weight"), Mapping) and encoding.classes:
+        values["class_weight"] = _by_class(values["class_weight"], encoding)
+    if isinstance(values.get("penalty_factor"), Mapping):
+        values["penalty_factor"] = _by_column(values["penalty_factor"], encoding)
+    return _settings(family, values)
 
 
 def choice_notes(encoding: Encoding, settings: Settings) -> list[str]:
@@ -70,27 +91,33 @@ def choice_notes(encoding: Encoding, settings: Settings) -> list[str]:
     if encoding.counts is not None:
         notes.append(f"Each row stands for as many observations as {encoding.counts!r} says.")
     if settings.penalised and settings.cv is None:
-        name = "alpha" if settings.kind == "linear" else "C"
+        name, value = settings.scale.name, settings.scale.value(settings.strength)
         mix = f" and l1_ratio={settings.l1_ratio:g}" if settings.l1_ratio else ""
         columns = ", on standardised columns" if settings.standardize else ""
-        notes.append(f"The penalty has {name}={getattr(settings, name):g}{mix}{columns}.")
+        notes.append(f"The penalty has {name}={value:g}{mix}{columns}.")
     return notes
 
 
-def _settings(kind: str, given: Mapping[str, Any]) -> Settings:
-    values = {"standardize": True, "random_state": 0}
-    values |= {name: value for name, value in given.items() if value is not None}
-    for name, owner in _GRIDS.items():
+def _settings(family: Family, given: Mapping[str, Any]) -> Settings:
+    values: dict[str, Any] = {"standardize": True, "random_state": 0}
+    values |= {name: v for name, v in given.items() if v is not None and name not in OPTIONS}
+    for name, strength_name in _GRIDS.items():
         if name in values:
-            if kind != owner and kind in KINDS:
-                raise InputError(f"{name} belongs to a {owner} fit, and this one is {kind}.")
+            if strength_name != family.strength_name:
+                raise InputError(
+                    f"{name} belongs to a {_OWNERS[name]} fit, and this one is {family.kind}. "
+                    f"Use {family.strength_name}s."
+                )
             values["grid"] = values.pop(name)
     if "grid" in values:
         values.setdefault("cv", DEFAULT_FOLDS)
-    arguments: dict[str, Any] = values
-    settings = Settings(kind, **arguments)
-    shaped = settings.l1_ratio or settings.penalty_factor is not None
-    if shaped and not settings.penalised and "alpha" not in values:
+    if "cv" in values and family.strength_name in values:
+        raise InputError(
+            f"cv chooses {family.strength_name}. Leave one of them out, or list {family.strength_name}s."
+        )
+    settings = settings_of(family, **values)
+    shaped = settings.l1_ratio is not None or settings.penalty_factor is not None
+    if shaped and not settings.penalised and family.strength_name not in values:
         raise InputError("l1_ratio and penalty_factor do nothing alone. Give alpha or cv too.")
     return settings
 

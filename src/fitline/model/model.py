@@ -16,15 +16,22 @@ from fitline.design.encoding import Encoding
 from fitline.design.rows import Split
 from fitline.design.scan import rescan
 from fitline.design.training import training_rows
-from fitline.errors import FitlineWarning, InputError
-from fitline.fitting.findings import warn
+from fitline.errors import CollinearityWarning, FitlineWarning, warn
 from fitline.fitting.fitted import Fitted
 from fitline.inference.evaluate import evaluate
+from fitline.inference.fingerprint import check_fingerprint
 from fitline.inference.preview import Preview
 from fitline.inference.summary import Summary
 from fitline.linalg.arrays import Array
 from fitline.model.choices import read_options
-from fitline.model.predictions import Predictions, Predictor, join, prediction_notes, spread
+from fitline.model.predictions import (
+    Predictions,
+    Predictor,
+    join,
+    prediction_notes,
+    spread,
+    undetermined_note,
+)
 from fitline.model.preview import preview_of
 from fitline.reading import Table
 from fitline.reading.chunks import Chunk, as_chunk, empty_chunk
@@ -65,7 +72,7 @@ class Model:
 
     @property
     def kind(self) -> str:
-        return self.fitted.kind
+        return self.fitted.family.kind
 
     @property
     def formula(self) -> str:
@@ -79,7 +86,7 @@ class Model:
 
     @property
     def classes(self) -> tuple[Label, ...] | None:
-        """The sorted labels of a logistic model, in the order of `predict_proba`'s columns."""
+        """The labels of the classes, from the reference, in the order of `predict_proba`'s columns."""
         return self.encoding.classes
 
     @property
@@ -106,11 +113,11 @@ class Model:
     ) -> Any:
         """Return the (n, 2) limits for a new observation ("prediction") or the mean ("confidence").
 
-        A linear model's default is the first. A two-class model has only the second, for the
-        probability of its second class.
+        A linear model's default is the first, and other models have only the second. Of two classes
+        it is for the second one's probability; more classes give the shape (n, classes, 2).
         """
         if kind is None:
-            kind = "prediction" if self.kind == "linear" else "confidence"
+            kind = "prediction" if "sigma" in self.summary.statistics else "confidence"
         return self._per_row(data, reading, self._predictor(interval=kind, level=level), "limits")
 
     def predict_batches(
@@ -151,7 +158,7 @@ class Model:
 
         with opened(data, read_options(reading)) as table:
             source, fitted_rows = self._training_rows(table)
-            found = diagnose(self.fitted, source)
+            found = diagnose(self.fitted, source, scaled=self.summary.cov == "quasi")
         names = ("leverage", "standardized_residuals", "cooks_distance")
         columns = {name: spread(np.asarray(getattr(found, name)), fitted_rows) for name in names}
         return pd.DataFrame(columns, index=data.index if isinstance(data, pd.DataFrame) else None)
@@ -190,6 +197,10 @@ class Model:
             scanned = rescan(table, self.encoding)
             return preview_of(scanned.encoder.encoding, self.fitted, scanned.rows, held_out=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Like a model file, a pickle holds no training rows."""
+        return vars(self) | {"preview": None}
+
     def __repr__(self) -> str:
         formula = printable(self.formula)
         formula = formula if len(formula) <= 200 else f"{formula[:200]}..."
@@ -210,13 +221,13 @@ class Model:
     def _predictor(
         self, probabilities: bool = False, interval: str | None = None, level: float = 0.95
     ) -> Predictor:
-        if probabilities and self.classes is None:
-            raise InputError("A linear model has no class probabilities. Use predict instead.")
         uncertainty = None if interval is None else self.summary.uncertainty
         predictor = Predictor(
             self.encoding, self.fitted, probabilities, interval, level, uncertainty
         )
-        if interval is not None:  # an interval that cannot be had is refused before any reading
+        if (
+            interval is not None or probabilities
+        ):  # what cannot be had is refused before any reading
             predictor(empty_chunk(self.encoding.design.inputs))
         return predictor
 
@@ -232,14 +243,18 @@ class Model:
                 from fitline.model.lazy import lazy_rows
 
                 return lazy_rows(data, wanted, source.options, task)
-            parts = [task(as_chunk(b, 0, wanted.names)) for b in wanted.batches(source.table)]
+            parts = [predictor(as_chunk(b, 0, wanted.names)) for b in wanted.batches(source.table)]
         self._warn_of_reading(source)
-        return join(parts or [task(empty_chunk(wanted.names))])
+        if undetermined := sum(found.undetermined for found in parts):
+            warn(undetermined_note(undetermined), CollinearityWarning)
+        return join([getattr(found, part) for found in parts] or [task(empty_chunk(wanted.names))])
 
     def _training_rows(self, data: Opened) -> tuple[Source, Array]:
         """Return the rows that `fit` took from this table, and their mask within it."""
         rows, mask = training_rows(data, self.encoding, self.split)
-        return Encoder(self.encoding).source(rows), mask
+        source = Encoder(self.encoding).source(rows)
+        check_fingerprint(self.fitted, source)
+        return source, mask
 
 
 def _predicted(predictor: Predictor, part: str, chunk: Chunk) -> Array:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fitline.design.encoding import Encoding
 from fitline.fitting.fitted import Fitted
-from fitline.inference.intervals import Uncertainty, interval
+from fitline.inference.intervals import interval
+from fitline.inference.uncertainty import Uncertainty
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk
 from fitline.reading.labels import label_array
@@ -20,7 +22,8 @@ class Predictions:
     values: Array  # (n,) numbers or class labels
     missing: Array  # (n,)
     probabilities: Array | None = None  # (n, classes)
-    limits: Array | None = None  # (n, 2)
+    limits: Array | None = None  # (n, 2), or for more than two classes (n, classes, 2)
+    undetermined: int = 0  # the rows whose prediction the training rows leave open
 
 
 @dataclass(frozen=True)
@@ -43,31 +46,48 @@ class Predictor:
             present[present] = known
             rows = rows.take(known)
         pieces = [self._scores(rows.take(piece)) for piece in encoding.pieces(rows.n_rows)]
-        eta = np.concatenate([eta for eta, _ in pieces], axis=1)
-        values = eta[0]
+        eta = np.concatenate([piece.eta for piece in pieces], axis=1)
+        with np.errstate(all="ignore"):
+            values = fitted.predicted(eta)
+            probabilities = fitted.family.probabilities(eta).T if self.probabilities else None
         if encoding.classes is not None:
-            values = label_array(encoding.classes)[fitted.decisions(eta)]
+            values = label_array(encoding.classes)[values]
+        limits = np.concatenate([piece.limits for piece in pieces]) if self.interval else None
         return Predictions(
             spread(values, present),
             ~present,
-            spread(fitted.probabilities(eta).T, present) if self.probabilities else None,
-            spread(np.concatenate([ends for _, ends in pieces]), present)
-            if self.interval
-            else None,
+            None if probabilities is None else spread(probabilities, present),
+            None if limits is None else spread(limits, present),
+            sum(piece.undetermined for piece in pieces),
         )
 
-    def _scores(self, rows: Chunk) -> tuple[Array, Array]:
-        X = self.encoding.matrix(rows)
-        eta = self.fitted.scores(X, self.encoding.offset(rows))
-        if self.interval is None:
-            return eta, np.empty((0, 2))
-        return eta, interval(self.uncertainty, X, eta[0], self.interval, self.level)
+    def _scores(self, rows: Chunk) -> "_Scores":
+        X, fitted, limits = self.encoding.matrix(rows), self.fitted, np.empty(0)
+        eta = fitted.scores(X, self.encoding.offset(rows))
+        if self.interval is not None:
+            limits = interval(fitted, self.uncertainty, X, eta, self.interval, self.level)
+        ties = fitted.dependence
+        return _Scores(eta, limits, 0 if ties is None else int((~ties.determines(X)).sum()))
+
+
+class _Scores(NamedTuple):
+    eta: Array
+    limits: Array
+    undetermined: int
+
+
+def undetermined_note(count: int) -> str:
+    return (
+        f"The training rows cannot determine the prediction for {count:,} row(s): they have a "
+        "combination of values that never occurred, so the answer depends on which aliased terms "
+        "were set to 0. They have no interval."
+    )
 
 
 def prediction_notes(encoding: Encoding, fitted: Fitted) -> list[str]:
     """Return what a reader of the predictions, or of their metrics, would not assume."""
     target, classes = encoding.design.target, encoding.classes
-    if classes is None and not target.expression.is_column:
+    if classes is None and not (target.expression.is_column or encoding.design.trials):
         return [f"Predictions and metrics are on the scale of {target.name}."]
     if classes is not None and len(classes) == 2 and fitted.threshold != 0.5:
         return [f"{classes[1]!r} is predicted where its probability is above {fitted.threshold:g}."]

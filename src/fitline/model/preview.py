@@ -9,7 +9,7 @@ from fitline.design.encoding import Encoding
 from fitline.fitting.fitted import Fitted
 from fitline.inference.preview import PREVIEW_ROWS, Preview
 from fitline.linalg.arrays import Array
-from fitline.linalg.matrix import Dense
+from fitline.linalg.dense import Dense
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.sources.block import Block, stack
 

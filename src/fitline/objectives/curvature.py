@@ -8,6 +8,7 @@ import numpy as np
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array
 
+# These change only the speed.
 # Conjugate gradients stop at this share of the first residual. Newton's next step does the rest.
 RESIDUAL = 1e-3
 MOST_PRODUCTS = 2000
@@ -16,7 +17,7 @@ WIDEST_PRECONDITIONER = 1200
 
 
 class Curvature(ABC):
-    faithful = False  # whether a step that it gives tells the distance to the optimum
+    is_accurate = False  # whether it is near enough to H that its step measures the error
     renewal_cost = np.inf  # in evaluations, where a newer one of its kind is worth making
 
     @abstractmethod
@@ -26,8 +27,8 @@ class Curvature(ABC):
 class DenseCurvature(Curvature):
     """The whole matrix: one for all K scores together, or one that each of them shares."""
 
-    def __init__(self, hessian: Array, faithful: bool = True) -> None:
-        self.R, self.faithful = cholesky.damped_cholesky(hessian), faithful
+    def __init__(self, hessian: Array, is_accurate: bool = True) -> None:
+        self.R, self.is_accurate = cholesky.damped_cholesky(hessian), is_accurate
 
     def solve(self, gradient: Array) -> Array:
         sides = gradient.reshape(-1, len(self.R)).T
@@ -66,10 +67,24 @@ class KroneckerCurvature(Curvature):
         return self.class_vectors @ (rotated / self.values) @ self.axes.T
 
 
+class BlockCurvature(Curvature):
+    """A matrix for each class of a softmax, as if they were not coupled. Many classes barely are."""
+
+    def __init__(self, blocks: Array, renewal_cost: float) -> None:
+        """`blocks` has the shape (K, 1 + p, 1 + p)."""
+        self.renewal_cost = renewal_cost
+        ridge = 1e-10 * blocks.max() * np.eye(blocks.shape[1])
+        self.inverses = np.linalg.inv(blocks + ridge)
+
+    def solve(self, gradient: Array) -> Array:
+        step = (self.inverses @ gradient[:, :, None])[:, :, 0]
+        return step - step.mean(axis=0)  # adding one number to all scores would change nothing
+
+
 class ImplicitCurvature(Curvature):
     """A Hessian known by its products alone, solved by preconditioned conjugate gradients."""
 
-    faithful = True
+    is_accurate = True
 
     def __init__(
         self, times: Callable[[Array], Array], preconditioner: Curvature, noise: float = 0.0

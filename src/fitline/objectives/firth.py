@@ -1,4 +1,4 @@
-"""Firth's objective: the binary loss less half the log determinant of the Fisher information."""
+"""Firth's (1993) objective: the logit's loss less half the log determinant of the Fisher information."""
 
 from functools import partial
 
@@ -6,19 +6,20 @@ import numpy as np
 
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, namespace
-from fitline.objectives.rows import Model, RowObjective, pull_back
-from fitline.passes.leverage import quadratic_form
+from fitline.linalg.matrix import bordered_sums
+from fitline.objectives.by_rows import RowObjective
+from fitline.objectives.predictor import LinearPredictor
 from fitline.sources.block import Block
 
 
-def _correction_sums(model: Model, root: Array, block: Block) -> tuple[Array, Array]:
+def _correction_sums(predictor: LinearPredictor, root: Array, block: Block) -> tuple[Array, Array]:
     """Return the sums of h (p - 1/2) z and of h p (1 - p) z z', where h is a row's leverage."""
-    X, rest = model.view(block)
-    eta = model.scores(block, X, rest)
-    curvature = model.loss.curvature(eta)[0]
-    leverage = curvature * block.row_weights() * quadratic_form(block.X, model.center, root)
+    view = predictor.view(block)
+    eta = predictor.scores(block, view)
+    curvature = predictor.family.curvature(eta, block.y)[0]
+    leverage = block.weighted(curvature) * block.X.squared_lengths(root, predictor.center)
     pull = leverage * namespace(eta).tanh(eta / 2) / 2
-    return pull_back(pull, X, rest), block.X.gram(leverage * curvature, model.center)
+    return bordered_sums(pull, *view), block.X.gram(leverage * curvature, predictor.center)
 
 
 class FirthObjective(RowObjective):
@@ -36,6 +37,6 @@ class FirthObjective(RowObjective):
         if R is None:
             return np.inf, gradient, H
         root = cholesky.invert_triangle(R).T * self.scaling.unit / np.sqrt(self.weight)
-        pull, extra = self.source.fold(partial(_correction_sums, self.model(theta), root))
+        pull, extra = self.source.fold(partial(_correction_sums, self.predictor(theta), root))
         loss -= float(np.log(R.diagonal()).sum()) / self.weight
         return loss, gradient + pull * self.to_mean, H + self.scaled_hessian(extra)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fitline.families.family import Family
 from fitline.linalg.arrays import Array, submatrix
-from fitline.losses import Loss
 from fitline.objectives.curvature import Curvature, DenseCurvature
 from fitline.objectives.scaling import Scaling, standardised_gram
 from fitline.passes.moments import Moments
@@ -24,27 +24,59 @@ class Point(NamedTuple):
     hessian: Array | None = None
 
 
+class ColumnModel(NamedTuple):
+    """The mean loss's Hessian as the sum over rows of (diag(a) - b b') ⊗ x x', which is not made."""
+
+    X: Any  # a SciPy sparse matrix, or an array
+    a: Array  # (K, n)
+    b: Array | None  # (K, n); None where the scores are not coupled
+
+
 class Objective(ABC):
     """Adds the penalty to a mean loss, which a subclass computes."""
 
     hessian_cost = 1.0  # in evaluations; infinite where no dense Hessian can be made
-    slowest_gain = 0.25  # near the optimum, Newton's step leaves at most this share of the gap
+    slowest_gain = 0.25  # near the optimum, Newton's step leaves at most this share of the excess
+    is_sparse = False  # whether its columns are
+    has_far_rows = False  # whether some rows lie so far out that only `confirms` can judge a step
 
-    def __init__(self, loss: Loss, scaling: Scaling, penalty: Penalty | None, size: float) -> None:
-        """`penalty` is in the data's units. `size` is that of a score: the target's deviation."""
-        self.loss, self.scaling, self.size = loss, scaling, size
+    def __init__(
+        self,
+        family: Family,
+        scaling: Scaling,
+        penalty: Penalty | None,
+        size: float = 1.0,
+        curvature_scale: float = 1.0,
+    ) -> None:
+        """`penalty` is in the data's units. Tolerances are measured against the other two numbers:
+        the typical size of a score, such as a linear target's deviation, and of a row's curvature.
+        """
+        self.family, self.scaling, self.size = family, scaling, size
+        self.curvature_scale, self.loss_scale = curvature_scale, curvature_scale * size**2
         self.penalised = penalty is not None
         unit = scaling.unit
         self.penalty = penalty.rescaled(unit) if penalty else Penalty.none(len(unit) - 1)
-        self.shape = (loss.n_scores, len(unit))
-        # A held coefficient has no gradient. Unit curvature keeps the Hessian invertible.
-        self.ridge = self.penalty.l2 + (unit == 0)
-        self.stand_in: Objective | None = None
+        self.shape = (family.n_scores, len(unit))
+        # A held coefficient has no gradient. Some curvature keeps the Hessian invertible.
+        self.ridge = self.penalty.l2 + curvature_scale * (unit == 0)
+        self.cheaper: Objective | None = None
 
     @property
-    def guide(self) -> Objective:
-        """An objective with nearly this one's curvature, which may be much cheaper."""
-        return self.stand_in or self
+    def surrogate(self) -> Objective:
+        """An objective with nearly this one's curvature: that of a sample or a Gram, or itself."""
+        return self.cheaper or self
+
+    def confirms(self, theta: Array, step: Array | float) -> bool:
+        """Whether a step that is small beside the coefficients is also small beside every score."""
+        return True
+
+    def column_model(self, theta: Array, columns: Array) -> ColumnModel | None:
+        """Return the quadratic model on some columns of X, if the objective has rows to make it of."""
+        return None
+
+    def hessian_root(self, theta: Array, columns: Array) -> Array | None:
+        """Return Z, where Z Z' is the mean loss's Hessian on these columns, if Z is cheap to make."""
+        return None
 
     @abstractmethod
     def mean_loss(self, theta: Array, hessian: bool) -> tuple[float, Array, Array | None]:
@@ -69,15 +101,18 @@ class Objective(ABC):
 
     def _regular(self, H: Array, columns: Array | None) -> Array:
         ridge = self.ridge if columns is None else self.ridge[columns]
-        if not self.loss.coupled:
+        if not self.family.coupled:
             H.flat[:: len(H) + 1] += ridge
             return H
         K, side = self.shape[0], len(ridge)
         H.flat[:: len(H) + 1] += np.tile(ridge, K)
+        if not self.family.shift_invariant:
+            return H
         # Adding one number to a column in every class changes no probability. Where no penalty
         # settles that freedom, curvature along it makes steps keep the column's sum over classes.
         free = np.flatnonzero(self.penalty.unkinked()[slice(None) if columns is None else columns])
-        H.reshape(K, side, K, side)[:, free, :, free] += 1 / K**2
+        typical = np.maximum(H.diagonal().reshape(K, side)[:, free].min(axis=0), 1 / K)
+        H.reshape(K, side, K, side)[:, free, :, free] += typical[:, None, None] / K
         return H
 
     def balanced(self, theta: Array) -> Array:
@@ -85,7 +120,7 @@ class Objective(ABC):
 
         That changes no probability. A ridge wants the mean at zero, and a lasso the median.
         """
-        if not self.loss.coupled:
+        if not self.family.shift_invariant:
             return theta
         K, penalty, ordered = len(theta), self.penalty, np.sort(theta, axis=0)
         median = np.clip(0.0, ordered[(K - 1) // 2], ordered[K // 2])
@@ -100,7 +135,7 @@ class Objective(ABC):
         """Return the exact curvature at a point."""
         return DenseCurvature(self.hessian(point.theta) if point.hessian is None else point.hessian)
 
-    def rough_curvature(self, point: Point) -> Curvature:
+    def preconditioner(self, point: Point) -> Curvature:
         """Return a preconditioner that costs a few evaluations at most."""
         return self.curvature(point)
 
@@ -109,10 +144,15 @@ class Quadratic(Objective):
     """Half the mean squared error, from the moments of [X, y]: no evaluation reads a row."""
 
     def __init__(
-        self, loss: Loss, scaling: Scaling, penalty: Penalty | None, size: float, moments: Moments
+        self,
+        family: Family,
+        scaling: Scaling,
+        penalty: Penalty | None,
+        size: float,
+        moments: Moments,
     ) -> None:
         """`moments` are about the scaling's center, or about zero without an intercept."""
-        super().__init__(loss, scaling, penalty, size)
+        super().__init__(family, scaling, penalty, size)
         unit, p = scaling.unit[1:], len(scaling.center)
         self.gram = standardised_gram(moments, scaling)
         # Measured from the fit that has only an intercept, so that the mean of y costs no digits.

@@ -15,7 +15,7 @@ from fitline.passes.moments import Moments
 
 # Centring after a product loses a digit for each power of ten by which a column's mean exceeds
 # its deviation. Past this ratio, each block is centred first.
-FAR = 1e3
+LARGE_OFFSET = 1e3
 
 
 class Scaling(NamedTuple):
@@ -36,9 +36,9 @@ class Scaling(NamedTuple):
             unit[1:][list(dropped)] = 0.0
         return cls(moments.mean[:p], unit)
 
-    def far(self) -> Array:
+    def large_offsets(self) -> Array:
         """Return the mask of the columns whose mean dwarfs their deviation."""
-        return np.abs(self.center) * self.unit[1:] > FAR
+        return np.abs(self.center) * self.unit[1:] > LARGE_OFFSET
 
     def to_raw(self, theta: Array) -> Array:
         """Return the coefficients of [1, x]."""

@@ -7,31 +7,31 @@ factored again.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from fitline.accuracy import DEPENDENT, NEARLY_DEPENDENT, WORST_GRAM
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import EPS, Array, namespace
-from fitline.linalg.matrix import Dense, Matrix
-from fitline.passes.leverage import row_chunks
+from fitline.linalg.dense import Dense
+from fitline.linalg.matrix import Matrix, bordered_sums, row_chunks
 from fitline.passes.moments import Moments, gram_cells
+from fitline.passes.rounding import rounding_of
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 
 # A Gram cannot tell a squared pivot below this from zero.
 SUSPECT_PIVOT = 1e-10
-# A column depends on others if all but this share of it is explained. R's rule is 1e-7, which
-# drops a column of NIST's Filip (5e-8); values rounded to 15 digits stay far below it.
-DEPENDENT = 1e-10
-# Above this condition number, the Gram's factor is too poor to refine with, and QR takes over.
-WORST_GRAM = 1e10
-# The widest problem for which a dense Gram or Hessian is made: 135 MB, factored in a second.
-WIDEST = 4100
+# What rounding explains of a column may exceed its estimate by this factor, in a sample of rows.
+ROUNDING_MARGIN = 1.6
+ROWS_FOR_ROUNDING = 200
 
 
-class Factor(NamedTuple):
+class ColumnFactor(NamedTuple):
     """R'R is the covariance (plus a ridge) of the kept columns, each divided by its `scale`."""
 
     kept: Array  # indices
@@ -63,17 +63,38 @@ class Factor(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """What least squares learnt of X, which is all that its classical covariance needs."""
+    """What is known of X. The classical covariance of least squares needs no more."""
 
     moments: Moments
-    factor: Factor
+    factor: ColumnFactor
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """In every training row, each entry of relations @ [1, x] is within its `slack` of zero.
+
+    The data says nothing of a row where it is not.
+    """
+
+    relations: Array  # (dropped columns, 1 + p)
+    slack: Array
+
+    def determines(self, X: Matrix) -> Array:
+        """Return the mask of the rows whose prediction is the same whichever columns are dropped."""
+        breach = X.times(self.relations[:, 1:]) + self.relations[:, :1]
+        return (np.abs(breach) <= self.slack[:, None]).all(axis=0)
+
+    def smallest(self, w: Array) -> Array:
+        """Return the coefficients of [1, x] that fit as w does, with the slopes of smallest norm."""
+        shares = np.linalg.lstsq(self.relations[:, 1:].T, w[:, 1:].T)[0]
+        return w - shares.T @ self.relations
 
 
 def whiten(T: Array, mean: Array, X: Matrix) -> Matrix:
     return Dense(X.affine(np.column_stack([np.zeros(len(T)), T]), mean).T)
 
 
-def gram_factor(moments: Moments, p: int, ridge: Array | None = None) -> Factor:
+def gram_factor(moments: Moments, p: int, ridge: Array | None = None) -> ColumnFactor:
     """Return Cholesky's factor of the first p columns, without those that look dependent."""
     gram = moments.spread[:p, :p] if ridge is None else moments.spread[:p, :p] + np.diag(ridge)
     variance, mean = gram.diagonal(), moments.mean[:p]
@@ -83,27 +104,99 @@ def gram_factor(moments: Moments, p: int, ridge: Array | None = None) -> Factor:
     if R is not None and (R.diagonal() ** 2 > noise).all():
         scale = np.sqrt(variance)
         R /= scale
-        return Factor(np.arange(p), scale, R, cholesky.condition(R))
+        return ColumnFactor(np.arange(p), scale, R, cholesky.condition(R))
     usable = moments.varying()[:p] if ridge is None else moments.varying()[:p] | (ridge > 0)
     scale = np.sqrt(np.where(usable, variance, np.inf))
     R, kept = cholesky.skipping_cholesky(gram / scale / scale[:, None], abs(noise) / scale**2)
-    return Factor(kept.nonzero()[0], scale[kept], R, cholesky.condition(R))
+    return ColumnFactor(kept.nonzero()[0], scale[kept], R, cholesky.condition(R))
 
 
 def factorize(
     source: Source, moments: Moments, intercept: bool, ridge: Array | None = None
-) -> Factor:
+) -> ColumnFactor:
     """Return the factor of a source's columns, by QR if the condition number passes WORST_GRAM.
 
     `moments` are about the mean if there is an intercept, and otherwise about zero.
     """
     p = source.n_columns
     factor = gram_factor(moments, p, ridge)
-    if factor.condition <= WORST_GRAM and (
+    if factor.condition > WORST_GRAM or not (
         len(factor.kept) == p or _truly_dependent(source, moments, factor, ridge)
     ):
+        factor = _qr_factor(source, moments, intercept, ridge)
+    return factor if ridge is not None else without_rounded_copies(source, factor, moments.n_rows)
+
+
+def without_rounded_copies(source: Source, factor: ColumnFactor, n_rows: int) -> ColumnFactor:
+    """Also drop each column that earlier ones explain but for the rounding of the values."""
+    if np.abs(factor.R.diagonal()).min(initial=1.0) > NEARLY_DEPENDENT:
         return factor
-    return _qr_factor(source, moments, intercept, ridge)
+    rounding = rounding_of(source.glimpse(ROWS_FOR_ROUNDING).X.dense())
+    if not np.any(rounding):
+        return factor
+
+    def is_rounding(relation: Array, column: int, unexplained: float) -> bool:
+        shrinkage = max(1 - np.count_nonzero(relation) / n_rows, 0.0) ** 0.5
+        return unexplained < ROUNDING_MARGIN * shrinkage * rounding.of_combination(relation, column)
+
+    R, limits = factor.R * factor.scale, np.zeros(source.n_columns)
+    limits[factor.kept] = NEARLY_DEPENDENT * factor.scale
+    reduced = _without_dependent(R, factor.kept, limits, is_rounding)
+    return reduced if len(reduced.kept) < len(factor.kept) else factor
+
+
+def _without_dependent(
+    R: Array, kept: Array, limits: Array, is_dependent: Callable[[Array, int, float], bool]
+) -> ColumnFactor:
+    """Delete columns from a triangle, in order. Only those with a pivot within `limits` are tried.
+
+    `is_dependent` is given the combination of columns that is nearly zero, the last column in it,
+    and the combination's standard deviation.
+    """
+    j = 0
+    while j < len(kept):
+        relation, unexplained = np.zeros(len(limits)), abs(R[j, j])
+        if suspect := unexplained <= limits[kept[j]]:
+            relation[kept[:j]] = -cholesky.solve_triangle(R[:j, :j], R[:j, j])
+            relation[kept[j]] = 1.0
+        if not (suspect and is_dependent(relation, kept[j], unexplained)):
+            j += 1
+            continue
+        R, kept = np.delete(R, j, axis=1), np.delete(kept, j)
+        R[j:-1, j:] = _triangle(R[j:, j:]) if j < len(kept) else 0.0
+        R = R[:-1]
+    scale = np.linalg.norm(R, axis=0)
+    R = np.asfortranarray(R / scale)
+    return ColumnFactor(kept, scale, R, cholesky.condition(R))
+
+
+def _relations(moments: Moments, factor: ColumnFactor, dropped: Array, p: int) -> Array:
+    """Return each dropped column less its regression on the kept ones, as a row of multipliers."""
+    relations = -factor.solve(moments.spread[dropped, :p])
+    relations[np.arange(len(dropped)), dropped] = 1.0
+    return relations
+
+
+def _covariances_with(relations: Array, mean: Array, block: Block) -> Array:
+    values = block.X.affine(np.column_stack([np.zeros(len(relations)), relations]), mean)
+    return bordered_sums(block.weighted(values), *block.X.centred(mean))[:, 1:]
+
+
+def dependence(source: Source, moments: Moments, factor: ColumnFactor) -> Dependence | None:
+    """Return what ties the dropped columns to the others, if there are any."""
+    p = source.n_columns
+    if not len(dropped := np.array(factor.dropped(p), np.intp)):
+        return None
+    slopes, mean = _relations(moments, factor, dropped, p), moments.mean[:p]
+    for _ in range(2 * (factor.condition > WORST_GRAM)):  # the rows mend the digits that it lost
+        left = source.fold(partial(_covariances_with, slopes, mean))
+        slopes -= factor.solve(left / moments.weight)
+    deviation = np.sqrt(np.abs(moments.variance[:p]))
+    # In a column of tiny units, the rounding of a zero could otherwise pass for a large multiplier.
+    slopes[np.abs(slopes) * deviation < DEPENDENT * deviation[dropped, None]] = 0.0
+    unexplained = np.abs(((slopes @ moments.spread[:p, :p]) * slopes).sum(axis=1)) ** 0.5
+    slack = 20 * unexplained + np.abs(slopes) @ (1e-6 * deviation + 1e-12 * np.abs(mean))
+    return Dependence(np.column_stack([-slopes @ mean, slopes]), slack)
 
 
 def _negligible(relations: Array, moments: Moments, own_variance: Array) -> Array:
@@ -121,7 +214,9 @@ def _combination_squares(relations: Array, mean: Array, block: Block) -> Array:
     return sums
 
 
-def _truly_dependent(source: Source, moments: Moments, factor: Factor, ridge: Array | None) -> bool:
+def _truly_dependent(
+    source: Source, moments: Moments, factor: ColumnFactor, ridge: Array | None
+) -> bool:
     """Check on the rows, in one light pass, that the kept columns explain the dropped ones."""
     p = source.n_columns
     dropped = np.array(factor.dropped(p))
@@ -130,8 +225,7 @@ def _truly_dependent(source: Source, moments: Moments, factor: Factor, ridge: Ar
     dropped = dropped[moments.varying()[dropped]]
     if not dropped.size:
         return True
-    relations = -factor.solve(moments.spread[dropped, :p])
-    relations[np.arange(len(dropped)), dropped] = 1.0
+    relations = _relations(moments, factor, dropped, p)
     squares = source.fold(partial(_combination_squares, relations, moments.mean[:p]))
     limits = _negligible(relations, moments, moments.variance[dropped])
     return bool((np.sqrt(squares / moments.weight) <= limits).all())
@@ -153,25 +247,19 @@ def _block_triangle(mean: Array, block: Block) -> Array:
     return R
 
 
-def _qr_factor(source: Source, moments: Moments, intercept: bool, ridge: Array | None) -> Factor:
+def _qr_factor(
+    source: Source, moments: Moments, intercept: bool, ridge: Array | None
+) -> ColumnFactor:
     p = source.n_columns
     task = partial(_block_triangle, moments.mean[:p])
     R = source.fold(task, _merge_triangles, gram_cells(p)) / np.sqrt(moments.weight)
     # Below the row of the column of ones, R is that of the exactly centred columns.
     R = R[1:, 1:] if intercept else R[:, 1:]
     R = _merge_triangles(R, np.zeros((p, p)) if ridge is None else np.diag(np.sqrt(ridge)))
-    kept = np.arange(p)
-    j = 0
-    while j < len(kept):
-        relation = np.zeros((1, p))
-        relation[0, kept[:j]] = cholesky.solve_triangle(R[:j, :j], R[:j, j])
-        relation[0, kept[j]] = 1.0
-        if abs(R[j, j]) > _negligible(relation, moments, moments.variance[kept[j]])[0]:
-            j += 1
-            continue
-        R, kept = np.delete(R, j, axis=1), np.delete(kept, j)
-        R[j:-1, j:] = _triangle(R[j:, j:]) if j < len(kept) else 0.0
-        R = R[:-1]
-    scale = np.linalg.norm(R, axis=0)
-    R = np.asfortranarray(R / scale)
-    return Factor(kept, scale, R, cholesky.condition(R))
+
+    def is_negligible(relation: Array, column: int, unexplained: float) -> bool:
+        return bool(
+            unexplained <= _negligible(relation[None], moments, moments.variance[column])[0]
+        )
+
+    return _without_dependent(R, np.arange(p), np.full(p, np.inf), is_negligible)

@@ -21,36 +21,13 @@ from fitline.sources.source import CACHE_CELLS, LARGE_CELLS, Source
 
 # A shift this many variances from the mean has cost three digits, so the pass is made again.
 POOR_SHIFT = 1e3
-# Single precision has no digit to spare: its rounding would hide a dependent column.
-POOR_ROUGH_SHIFT = 4.0
-# The squares of smaller deviations come near to underflow in single precision.
-SMALLEST_ROUGH = 1e-17
-# A column within this many ranges of zero loses little by being rounded before it is shifted.
-NEAR = 10
 FEW_ROWS = 15
 # Values that differ by less than this, relative to their size, differ only by rounding.
 ROUNDING = 4 * EPS
 
 
-class Totals(NamedTuple):
-    n_rows: int  # of non-zero weight
-    weight: float
-    class_weights: Array  # the weight in each class; empty for a linear fit
-
-
-def _used_rows(block: Block) -> int:
+def used_rows(block: Block) -> int:
     return block.n_rows if block.weights is None else int((block.weights > 0).sum())
-
-
-def _class_totals(n_classes: int, block: Block) -> tuple[int, Array]:
-    if not block.n_rows:
-        return 0, namespace(block.y).zeros(n_classes)
-    return _used_rows(block), namespace(block.y).bincount(block.y, block.weights, n_classes)
-
-
-def class_totals(source: Source, n_classes: int) -> Totals:
-    n_rows, weights = source.fold(partial(_class_totals, n_classes), cells=LARGE_CELLS)
-    return Totals(n_rows, float(weights.sum()), weights.astype(float))
 
 
 class Moments(NamedTuple):
@@ -76,6 +53,13 @@ class Moments(NamedTuple):
         square = mean * mean if self.spread.ndim == 1 else mean[:, None] * mean
         return self._replace(mean=np.zeros_like(mean), spread=self.spread + square)
 
+    def indicators(self) -> Array:
+        """Return the mask of the columns that hold only 0 and 1, for which E x² = E x."""
+        mean = self.mean
+        return (self.variance > 0) & (
+            abs(self.variance - mean * (1 - mean)) <= 1e-9 * self.variance
+        )
+
     def varying(self) -> Array:
         """Return the mask of the columns that are not constant."""
         return self.variance > (ROUNDING * self.mean) ** 2
@@ -86,7 +70,7 @@ def gram_cells(n_columns: int) -> int:
     return max(CACHE_CELLS, min(40 * n_columns**2, max(2 * CACHE_CELLS, 6 * n_columns**2), 1 << 22))
 
 
-def _few_rows(source: Source, targets: bool) -> Array:
+def few_rows(source: Source, targets: bool) -> Array:
     block = source.glimpse(FEW_ROWS)
     rows = block.X.dense()
     return np.concatenate([rows, block.targets().T], axis=1) if targets else rows
@@ -95,7 +79,7 @@ def _few_rows(source: Source, targets: bool) -> Array:
 def typical_row(source: Source, targets: bool) -> Array:
     """Return the median of a few rows, which is exact for constants and most indicators."""
     if not source.sparse:
-        rows = np.sort(_few_rows(source, targets), axis=0)
+        rows = np.sort(few_rows(source, targets), axis=0)
         return rows[len(rows) // 2]
     block = source.glimpse(FEW_ROWS)
     middle = block.n_rows // 2
@@ -112,10 +96,12 @@ def _shifted_targets(shift: Array, block: Block) -> Array | None:
     return block.targets() - namespace(block.y).asarray(rest)[:, None] if rest.size else None
 
 
-def _gram_sums(shift: Array, rough: bool, block: Block) -> tuple[int, Array]:
+def _gram_sums(shift: Array, float32: bool, block: Block) -> tuple[int, Array]:
     """Return the rows used, and the weighted Gram of [1, X, y] less the shift."""
     targets = _shifted_targets(shift, block)
-    return _used_rows(block), block.X.gram(block.weights, shift[: block.X.shape[1]], targets, rough)
+    return used_rows(block), block.X.gram(
+        block.weights, shift[: block.X.shape[1]], targets, float32
+    )
 
 
 def _from_gram(n_rows: int, gram: Array, shift: Array) -> Moments:
@@ -133,13 +119,15 @@ def _column_sums(shift: Array, block: Block) -> tuple[int, Array]:
     sums[1, :p], sums[2, :p] = block.X.column_sums(weights, shift[:p])
     if (targets := _shifted_targets(shift, block)) is not None:
         sums[1, p:], sums[2, p:] = targets @ weights, targets**2 @ weights
-    return _used_rows(block), sums
+    return used_rows(block), sums
 
 
-def moments_about(source: Source, shift: Array, full: bool, rough: bool) -> Moments:
+def moments_about(source: Source, shift: Array, full: bool, float32: bool = False) -> Moments:
     """Return the moments from one pass about this shift, unchecked."""
     if full:
-        n_rows, gram = source.fold(partial(_gram_sums, shift, rough), cells=gram_cells(len(shift)))
+        n_rows, gram = source.fold(
+            partial(_gram_sums, shift, float32), cells=gram_cells(len(shift))
+        )
         return _from_gram(n_rows, gram, shift)
     n_rows, (weight, first, second) = source.fold(partial(_column_sums, shift))
     drift = first / weight
@@ -148,19 +136,22 @@ def moments_about(source: Source, shift: Array, full: bool, rough: bool) -> Mome
     )
 
 
-def _unchecked(source: Source, targets: bool, full: bool, rough: bool) -> Moments:
-    shift = typical_row(source, targets)
-    if rough and (np.abs(shift) <= NEAR * np.ptp(_few_rows(source, targets), axis=0)).all():
-        shift = shift.astype(np.float32)  # which lets the rows be rounded before they are shifted
-    found = moments_about(source, shift, full, rough)
-    poor = POOR_ROUGH_SHIFT if rough else POOR_SHIFT
+def about_a_good_shift(
+    source: Source, shift: Array, full: bool, poor: float = POOR_SHIFT, float32: bool = False
+) -> Moments:
+    """Return the moments, unchecked. The pass is repeated if the shift was this many variances off."""
+    found = moments_about(source, shift, full, float32)
     if np.count_nonzero((found.mean - shift) ** 2 > poor * found.variance):
-        return moments_about(source, found.mean, full, rough)
+        return moments_about(source, found.mean, full, float32)
     return found
 
 
+def _unchecked(source: Source, targets: bool, full: bool) -> Moments:
+    return about_a_good_shift(source, typical_row(source, targets), full)
+
+
 def _part_moments(targets: bool, full: bool, part: Block) -> list[Moments]:
-    return [_unchecked(MemorySource(part, 1), targets, full, False)] if _used_rows(part) else []
+    return [_unchecked(MemorySource(part, 1), targets, full)] if used_rows(part) else []
 
 
 def _pool(left: list[Moments], right: list[Moments]) -> list[Moments]:
@@ -168,15 +159,9 @@ def _pool(left: list[Moments], right: list[Moments]) -> list[Moments]:
         return [pooled(left + right)] if left and right else left or right
 
 
-def _all_above(found: Moments, deviation: float) -> bool:
+def all_above(found: Moments, deviation: float) -> bool:
     """Whether every column has a finite deviation that is larger than this one."""
     return bool(found.variance.sum() < np.inf and (found.variance > deviation**2).all())
-
-
-def rough_moments(source: Source, targets: bool) -> Moments | None:
-    """Return covariances of single precision, or None if some column is unfit for that."""
-    found = _unchecked(source, targets, full=True, rough=True)
-    return found if _all_above(found, SMALLEST_ROUGH) else None
 
 
 def moments(source: Source, targets: bool, full: bool = True) -> Moments:
@@ -187,10 +172,10 @@ def moments(source: Source, targets: bool, full: bool = True) -> Moments:
     if source.remote:  # each part finds its own shift, which saves a journey
         parts = source.fold(partial(_part_moments, targets, full), _pool, LARGE_CELLS)
     else:
-        parts = [_unchecked(source, targets, full, False)]
+        parts = [_unchecked(source, targets, full)]
     if not parts or parts[0].weight == 0:
         raise InputError("Every weight is zero, so there is nothing to fit.")
-    if _all_above(found := parts[0], SMALLEST):
+    if all_above(found := parts[0], SMALLEST):
         return found
     if not found.variance.sum() < np.inf:
         raise explain_overflow(source)

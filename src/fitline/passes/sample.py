@@ -1,6 +1,6 @@
 """A weighted sample of rows whose mean loss and curvature are close to those of all rows.
 
-An even draw misses what is rare: a small class, a level with few rows, a heavy weight. Such rows
+An even draw misses what is rare: a rare outcome, a level with few rows, a heavy weight. Such rows
 are drawn more often, up to always, and weighted down to match. A sample only sets the speed of a
 fit, never its optimum.
 """
@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitline.families.responses import Response
 from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.linalg.matrix import Dense, Matrix
-from fitline.passes.moments import Totals
+from fitline.passes.totals import Totals
 from fitline.sources.block import Block, stack
 from fitline.sources.source import LARGE_CELLS, Source
 
-# Rows of each class wanted on a level. Its curvature is then known to about a fifth.
+# These change only the speed.
+# Rows of each kind of outcome wanted on a level. Its curvature is then known to about a fifth.
 ROWS_PER_LEVEL = 20
 # A row that weighs this many times the mean is drawn in proportion to its weight.
 HEAVY = 4.0
@@ -41,10 +42,21 @@ def _one_per_stride(stride: int, block: Block) -> list[Block]:
     return [block.take(rows[(rows >= 0) & (rows < block.n_rows)])]
 
 
+def evenly_drawn(source: Source, stride: int) -> Block:
+    """Return one row at random from each run of `stride` rows."""
+    return stack(source.fold(partial(_one_per_stride, stride), cells=LARGE_CELLS))
+
+
+def fold_numbers(rows: Array, count: int) -> Array:
+    """Deal each run of `count` rows to the folds from a random one, so that sorted rows are safe."""
+    return (rows + (uniform(rows // count) * count).astype(np.intp)) % count
+
+
 class Boosts(NamedTuple):
     """How many times more often than others the rare rows are drawn."""
 
-    by_class: Array
+    response: Response
+    by_stratum: Array
     mean_weight: float
     columns: Array  # those in which few rows differ from the usual value
     usual: Array
@@ -52,9 +64,9 @@ class Boosts(NamedTuple):
 
     def of(self, block: Block) -> Array:
         xp = namespace(block.y)
-        boost = xp.asarray(self.by_class)[block.y]
+        boost = xp.asarray(self.by_stratum)[self.response.strata(block.y)]
         if self.columns.size:
-            rows, columns = _unusual(block.X, self.columns, self.usual)
+            rows, columns = block.X.columns(self.columns).differing(self.usual)
             by_level = np.ones(block.n_rows)
             np.maximum.at(by_level, to_host(rows), self.by_column[to_host(columns)])
             boost = xp.maximum(boost, xp.asarray(by_level))
@@ -64,34 +76,25 @@ class Boosts(NamedTuple):
         return to_host(boost)
 
 
-def _unusual(X: Matrix, columns: Array, usual: Array) -> tuple[Array, Array]:
-    """Return the row and the position in `columns` of each value that is not the usual one."""
-    if not isinstance(X, Dense) and (thin := np.flatnonzero(usual == 0)).size:
-        full = np.flatnonzero(usual)  # only these may be made dense
-        rows, found = X.columns(columns[thin]).data.nonzero()
-        more_rows, more = _unusual(X, columns[full], usual[full])
-        return np.concatenate([rows, more_rows]), np.concatenate([thin[found], full[more]])
-    chosen = X.columns(columns).dense().T
-    xp = namespace(chosen)
-    found, rows = xp.divmod(xp.flatnonzero(chosen != xp.asarray(usual)[:, None]), X.shape[0])
-    return rows, found
-
-
-def _boosts(even: Block, stride: int, totals: Totals) -> Boosts:
-    K = len(totals.class_weights)
-    class_rows = np.bincount(even.y, minlength=K)
-    by_class = np.clip(even.n_rows / (5 * K) / np.maximum(class_rows, 1e-9), 1, stride)
+def _boosts(even: Block, stride: int, response: Response, totals: Totals) -> Boosts:
+    K, strata = response.n_strata, response.strata(even.y)
+    stratum_rows = np.bincount(strata, minlength=K)
+    by_stratum = np.clip(even.n_rows / (5 * K) / np.maximum(stratum_rows, 1e-9), 1, stride)
     few = even.X.rows(slice(0, None, max(1, even.n_rows // 63))).dense()
     usual = np.sort(few, axis=0)[len(few) // 2]
     columns = np.flatnonzero((few == usual).mean(axis=0) > 0.5)
-    rows, found = _unusual(even.X, columns, usual[columns])
-    counts = np.bincount(found * K + even.y[rows], minlength=len(columns) * K).reshape(-1, K)
-    drawn = (counts * by_class)[:, by_class < stride]
+    rows, found = even.X.columns(columns).differing(usual[columns])
+    counts = np.bincount(
+        found.astype(np.intp) * K + strata[rows], minlength=len(columns) * K
+    ).reshape(-1, K)
+    drawn = (counts * by_stratum)[:, by_stratum < stride]
     scarcest = drawn.min(axis=1, initial=ROWS_PER_LEVEL)
     thin = scarcest < ROWS_PER_LEVEL
     by_column = np.minimum(2 * ROWS_PER_LEVEL / np.maximum(scarcest[thin], 1e-9), stride)
     columns = columns[thin]
-    return Boosts(by_class, totals.weight / totals.n_rows, columns, usual[columns], by_column)
+    return Boosts(
+        response, by_stratum, totals.weight / totals.n_rows, columns, usual[columns], by_column
+    )
 
 
 def _rare_rows(boosts: Boosts, stride: int, block: Block) -> list[Block]:
@@ -99,10 +102,10 @@ def _rare_rows(boosts: Boosts, stride: int, block: Block) -> list[Block]:
     rows = np.flatnonzero(boost > 1)
     chance = np.minimum(boost[rows] / stride, 1.0)
     drawn = uniform(block.start + rows) < chance
-    return [_reweighted(stack([block.take(rows[drawn])]), 1 / (stride * chance[drawn]))]
+    return [reweighted(stack([block.take(rows[drawn])]), 1 / (stride * chance[drawn]))]
 
 
-def _reweighted(block: Block, factor: Array | float) -> Block:
+def reweighted(block: Block, factor: Array | float) -> Block:
     return Block(block.X, block.y, block.row_weights() * factor, offset=block.offset)
 
 
@@ -110,18 +113,18 @@ def _heavy_rows(mean_weight: float, block: Block) -> int:
     return int((block.row_weights() > HEAVY * mean_weight).sum())
 
 
-def sample(source: Source, size: int, totals: Totals) -> Block | None:
-    """Return about `size` rows of a classification problem, and some more for what is rare.
+def sample(source: Source, size: int, response: Response, totals: Totals) -> Block | None:
+    """Return about `size` rows, and some more for what is rare.
 
     Return None if so much is rare that a sample would save nothing.
     """
     stride = source.n_rows // size
-    even = stack(source.fold(partial(_one_per_stride, stride), cells=LARGE_CELLS))
+    even = evenly_drawn(source, stride)
     used = even if even.weights is None or even.weights.all() else even.take(even.weights > 0)
     if 10 * used.n_rows < even.n_rows:
         return None
-    boosts = _boosts(used, stride, totals)
-    plain = boosts.by_class.max() == 1 and not boosts.columns.size
+    boosts = _boosts(used, stride, response, totals)
+    plain = boosts.by_stratum[totals.strata > 0].max() == 1 and not boosts.columns.size
     if plain and (
         even.weights is None
         or not source.fold(partial(_heavy_rows, boosts.mean_weight), cells=LARGE_CELLS)
@@ -131,4 +134,4 @@ def sample(source: Source, size: int, totals: Totals) -> Block | None:
     if np.minimum(boost, stride).sum() > min(6 * size, source.n_rows / 2):
         return None
     rare = source.fold(partial(_rare_rows, boosts, stride), cells=1 << 20)
-    return stack([_reweighted(even.take(boost == 1), 1.0), *rare])
+    return stack([reweighted(even.take(boost == 1), 1.0), *rare])

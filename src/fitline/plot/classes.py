@@ -16,7 +16,7 @@ from fitline.metrics.classification import confusion_of
 from fitline.metrics.rows import check_whole
 from fitline.metrics.tallies import ratio
 from fitline.plot import style
-from fitline.plot.scene import is_model, is_table_model, scene_of
+from fitline.plot.scene import CLASSES, is_model, is_table_model, scene_of
 from fitline.text import width
 
 # A curve is thinned until its steps are about this long, as a share of the axes: under a pixel.
@@ -47,11 +47,11 @@ def confusion_matrix(
         if X is None:
             return summary_confusion(summary, ax)
         return _draw_confusion(model.evaluate(X)["confusion"], summary.classes, summary.target, ax)
-    scene = scene_of("logistic", model, X, y, sample_weight)
+    scene = scene_of(CLASSES, model, X, y, sample_weight)
     fitted, eta = scene.model()
     counts = metrics.confusion_matrix(
         scene.y,
-        fitted.decisions(eta),
+        fitted.predicted(eta),
         labels=range(len(scene.classes)),
         sample_weight=scene.weights,
     )
@@ -111,7 +111,7 @@ def roc_curve(
     >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).get_legend().get_texts()[0].get_text()
     '1 (AUC 0.750)'
     """
-    scene = scene_of("logistic", model, X, y, sample_weight, pos_label)
+    scene = scene_of(CLASSES, model, X, y, sample_weight, pos_label)
     each = pos_label is None and len(scene.classes) != 2
     codes = range(len(scene.classes)) if each else [scene.class_code(pos_label)]
     codes = [code for code in codes if 0 < np.count_nonzero(scene.y == code) < len(scene.y)]
@@ -151,7 +151,7 @@ def precision_recall(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['precision', 'recall', 'F1']
     """
-    scene = scene_of("logistic", model, X, y, sample_weight, pos_label)
+    scene = scene_of(CLASSES, model, X, y, sample_weight, pos_label)
     code = scene.class_code(pos_label)
     precision, recall, thresholds = metrics.precision_recall_curve(
         scene.y == code, scene.predicted[code], sample_weight=scene.weights
@@ -189,7 +189,7 @@ def calibration(
     >>> calibration(["no", "no", "yes", "yes"], [0.1, 0.4, 0.35, 0.8]).get_xlabel()
     'predicted probability of yes'
     """
-    scene = scene_of("logistic", model, X, y, sample_weight, pos_label)
+    scene = scene_of(CLASSES, model, X, y, sample_weight, pos_label)
     if scene.predicted.min() < 0 or scene.predicted.max() > 1:
         raise InputError("Calibration needs probabilities from 0 to 1, not scores.")
     check_whole("bins", bins, 2)

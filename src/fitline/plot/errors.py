@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from fitline.linalg.arrays import Array
 from fitline.plot import style
-from fitline.plot.scene import scene_of
+from fitline.plot.scene import AMOUNTS, scene_of
 
 # A Q-Q plot of more rows is thinned to about this many points, evenly along its axis.
 MOST_QUANTILES = 2_000
@@ -24,7 +24,7 @@ def predictions(
     >>> predictions([1, 2, 4], [1.5, 2, 3.5]).get_xlabel()
     'predicted y'
     """
-    scene = scene_of("linear", model, X, y, sample_weight)
+    scene = scene_of(AMOUNTS, model, X, y, sample_weight)
     ax = style.axes_or_new(ax)
     style.cloud(ax, scene.predicted, scene.y)
     ends = style.span(scene.predicted, 2, margin=0.03)
@@ -41,7 +41,7 @@ def residuals(
     >>> residuals([1, 2, 4], [1.5, 2, 3.5]).get_ylabel()
     'observed − predicted'
     """
-    scene = scene_of("linear", model, X, y, sample_weight)
+    scene = scene_of(AMOUNTS, model, X, y, sample_weight)
     errors = scene.y - scene.predicted
     ax = style.axes_or_new(ax)
     style.cloud(ax, scene.predicted, errors)
@@ -63,7 +63,7 @@ def qq(
     >>> qq([1, 2, 4], [1.5, 2, 3.5]).get_xlabel()
     'normal quantile'
     """
-    scene = scene_of("linear", model, X, y, sample_weight)
+    scene = scene_of(AMOUNTS, model, X, y, sample_weight)
     order = np.argsort(errors := scene.y - scene.predicted)
     errors, last_ranks = errors[order], np.cumsum(scene.counts[order])
     ranks = _shown_ranks(n := round(last_ranks[-1]))

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,9 @@ _METADATA: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
 }
+# Both matplotlib's settings and the warning filters belong to the whole process. Two threads that
+# changed and restored them at once would leave one's changes behind.
+_SAVING = threading.Lock()
 DPI = 150
 
 
@@ -61,7 +65,7 @@ def _render(figure: Figure, kind: str, salt: str = "fitline") -> bytes:
     # Labels stay text in an SVG, so its viewer draws any script in its own fonts.
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": salt, "svg.image_inline": True}
     content = io.BytesIO()
-    with mpl.rc_context(settings), warnings.catch_warnings(record=True) as caught:
+    with _SAVING, mpl.rc_context(settings), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         figure.savefig(content, format=kind, dpi=DPI, metadata=_METADATA[kind])
     others = [found for found in caught if not str(found.message).startswith("Glyph")]

@@ -53,7 +53,7 @@ def suitable_pictures(summary: Summary, fitted: Fitted, preview: Preview | None)
     if len(terms.drawable_terms(summary)) > (0 if preview is None else 1):
         pictures.insert(1, Picture("coefficients", partial(terms.coefficients, summary)))
     if fitted.tuning is not None:
-        names = list(dict.fromkeys(term.name for term in summary.terms))[fitted.fit_intercept :]
+        names = list(dict.fromkeys(term.name for term in summary.terms))[-fitted.coef.shape[1] :]
         path = partial(training.draw_path, fitted.tuning, names, summary.classes)
         pictures.append(Picture("validation_curve", partial(training.validation_curve, fitted)))
         pictures.append(Picture("penalty_path", path))

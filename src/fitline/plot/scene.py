@@ -14,15 +14,17 @@ from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
 from fitline.inference.preview import PREVIEW_ROWS
 from fitline.linalg.arrays import Array, to_host
-from fitline.linalg.matrix import as_matrix
+from fitline.linalg.wrapping import as_matrix
 from fitline.metrics.labels import codes_in, true_classes
 from fitline.metrics.rows import Piece, Rows
 from fitline.text import listing
 
 if TYPE_CHECKING:
-    from fitline.inference.intervals import Uncertainty
     from fitline.inference.preview import Preview
     from fitline.inference.summary import Summary
+    from fitline.inference.uncertainty import Uncertainty
+
+AMOUNTS, CLASSES = "amounts", "classes"
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ def column_names(model: Any, X: Any = None) -> tuple[str, ...]:
 
 
 def scene_of(kind: str, subject: Any, X: Any, y: Any, weights: Any, pos_label: Any = None) -> Scene:
-    """Return the scene that a picture's arguments describe. It must be of this kind of fit.
+    """Return the scene that a picture's arguments describe. Its target must be of this kind.
 
     A single column of plain scores is that of `pos_label`, by default the second class.
     """
@@ -139,8 +141,10 @@ def scene_of(kind: str, subject: Any, X: Any, y: Any, weights: Any, pos_label: A
         if X is None or y is not None:
             raise InputError("Pass a fitted model and its data, or the truth and the predictions.")
         return _weighted_rows(_of_arrays(kind, subject, X, weights, pos_label))
-    if (fitted := fitted_of(subject)).kind != kind:
-        raise InputError(f"This picture is for a {kind} model, and this one is {fitted.kind}.")
+    if bool((fitted := fitted_of(subject)).n_classes) != (kind == CLASSES):
+        raise InputError(
+            f"This picture is for a model of {kind}, and this one is {fitted.family.kind}."
+        )
     if is_table_model(subject):
         if y is not None or weights is not None:
             raise InputError("A model of fitline.fit finds its target and weights in the table.")
@@ -160,7 +164,7 @@ def scene_of_preview(summary: Summary, fitted: Fitted, preview: Preview) -> Scen
     scene = Scene(
         target=preview.target,
         y=preview.y,
-        predicted=fitted.probabilities(eta) if summary.classes else eta[0],
+        predicted=_expected(fitted, eta),
         weights=preview.weights,
         classes=summary.classes or (),
         fitted=fitted,
@@ -172,6 +176,11 @@ def scene_of_preview(summary: Summary, fitted: Fitted, preview: Preview) -> Scen
         rows=f"{sampled}held-out rows" if preview.held_out else sampled and f"{sampled}rows",
     )
     return _weighted_rows(scene)
+
+
+def _expected(fitted: Fitted, eta: Array) -> Array:
+    expected = fitted.family.expected(eta)
+    return expected if fitted.n_classes else expected[0]
 
 
 def _name(values: Any, default: str) -> str:
@@ -204,7 +213,7 @@ def _truth(rows: Rows, classes: Sequence[Any]) -> Array:
 def _of_arrays(kind: str, y: Any, predictions: Any, weights: Any, pos_label: Any) -> Scene:
     rows, predicted, weights = _rows(y, predictions, weights)
     classes: tuple[Any, ...] = ()
-    if kind == "linear":
+    if kind == AMOUNTS:
         rows.require_flat(rows.name)
     else:
         classes = tuple(true_classes(rows))
@@ -222,7 +231,7 @@ def _of_arrays(kind: str, y: Any, predictions: Any, weights: Any, pos_label: Any
 
 def _of_estimator(model: Any, fitted: Fitted, X: Any, y: Any, weights: Any) -> Scene:
     classes = tuple(model.classes_.tolist()) if fitted.n_classes else ()
-    scores = model.decision_function(X) if classes else model.predict(X)
+    scores = model.linear_predictor(X)
     rows, eta, checked_weights = _rows(y, scores, weights)
     if not classes:
         rows.require_flat(rows.name)
@@ -233,7 +242,7 @@ def _of_estimator(model: Any, fitted: Fitted, X: Any, y: Any, weights: Any) -> S
     return Scene(
         target=_name(y, "y"),
         y=_truth(rows, classes),
-        predicted=fitted.probabilities(eta) if classes else eta[0],
+        predicted=_expected(fitted, eta),
         weights=checked_weights,
         classes=classes,
         fitted=fitted,

@@ -9,12 +9,13 @@ from matplotlib.lines import Line2D
 
 from fitline.errors import InputError
 from fitline.functions import sigmoid
-from fitline.inference.intervals import check_level, interval
+from fitline.inference.intervals import interval
+from fitline.inference.uncertainty import check_level
 from fitline.linalg.arrays import Array
-from fitline.linalg.matrix import as_matrix
+from fitline.linalg.wrapping import as_matrix
 from fitline.metrics.rows import check_choice
 from fitline.plot import style
-from fitline.plot.scene import Scene, scene_of
+from fitline.plot.scene import AMOUNTS, CLASSES, Scene, scene_of
 
 # Points that have a colour or a depth each crowd a picture sooner than plain ones.
 MOST_MARKED_POINTS = 3_000
@@ -41,7 +42,7 @@ def fitted_line(
     >>> X, y = [[1], [2], [4], [6], [8]], [2, 5, 7, 8, 9]
     >>> ax = fitted_line(LinearRegression().fit(X, y), X, y)
     """
-    scene = scene_of("linear", model, X, y, sample_weight)
+    scene = scene_of(AMOUNTS, model, X, y, sample_weight)
     check_choice("band", band, ("confidence", "prediction", None))
     x = scene.features(1)[:, 0]
     grid = style.span(x, 100)
@@ -61,13 +62,13 @@ def fitted_plane(
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [1, 2, 4, 6]
     >>> ax = fitted_plane(LinearRegression().fit(X, y), X, y)
     """
-    scene = scene_of("linear", model, X, y, sample_weight)
+    scene = scene_of(AMOUNTS, model, X, y, sample_weight)
     features = scene.features(2)
     space = style.axes_or_new(ax, projection="3d")
     if space.name != "3d":
         raise InputError("A plane needs 3D axes. Make them with add_subplot(projection='3d').")
     first, second, eta = _mesh(scene, 11, margin=0)
-    height = eta.reshape(first.shape)
+    height = scene.model()[0].predicted(eta).reshape(first.shape)
     space.plot_surface(first, second, height, color=style.GREY, alpha=0.15, shade=False)
     space.plot_wireframe(first, second, height, color=style.GREY, linewidth=0.4)
     rows, entries = style.sample(len(features), MOST_MARKED_POINTS), []
@@ -113,25 +114,28 @@ def sigmoid_curve(
         ax.plot(z, sigmoid(z), color=style.RED, linewidth=2)
         ax.axhline(0.5, **style.GUIDE)
         return style.finish(ax, "The sigmoid", "z", "1 / (1 + exp(-z))")
-    scene = scene_of("logistic", model, X, y, sample_weight)
+    scene = scene_of(CLASSES, model, X, y, sample_weight)
     fitted, eta = scene.model()
     if len(scene.classes) > 2:
         raise InputError("The sigmoid is for two classes. Try decision_regions or calibration.")
     if scene.X is not None and len(scene.names) == 1:
         x, name = scene.X[:, 0], scene.names[0]
         grid = style.span(x, 200)
-        scores, limits = _curve(scene, grid, "confidence", level)
+        shares, limits = _curve(scene, grid, "confidence", level)
     else:
-        x, name = eta[0], "score (log odds)"
-        scores, limits = (grid := style.span(x, 200)), None
+        x, name = eta[0], f"score ({fitted.family.score_name})"
+        shares, limits = fitted.family.expected((grid := style.span(x, 200))[None])[1], None
     ax = style.axes_or_new(ax)
     rows = style.sample(len(x), MOST_MARKED_POINTS)
     marks = style.dots(len(rows)) | {"s": 60, "linewidths": 0.8, "marker": "|"}
     ax.scatter(x[rows], scene.y[rows], color=style.BLUE, **marks)
     ax.axhline(fitted.threshold, **style.GUIDE)
-    centres, shares, _ = scene.groups(x, scene.y, most=10)
-    observed = ax.scatter(centres, shares, s=22, color=style.BLUE, zorder=3), "observed share"
-    key = _draw_curve(ax, grid, sigmoid(scores), limits, f"{100 * level:g}% confidence band")
+    centres, observed_shares, _ = scene.groups(x, scene.y, most=10)
+    observed = (
+        ax.scatter(centres, observed_shares, s=22, color=style.BLUE, zorder=3),
+        "observed share",
+    )
+    key = _draw_curve(ax, grid, shares, limits, f"{100 * level:g}% confidence band")
     outcome = f"P({style.short(scene.target, 18)} = {style.short(scene.classes[1], 14)})"
     return style.finish(ax, scene.title("Fitted probability"), name, outcome, key=[*key, observed])
 
@@ -145,10 +149,10 @@ def decision_regions(
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["a", "a", "b", "c"]
     >>> ax = decision_regions(LogisticRegression(C=10).fit(X, y), X, y)
     """
-    scene = scene_of("logistic", model, X, y, sample_weight)
+    scene = scene_of(CLASSES, model, X, y, sample_weight)
     features = scene.features(2)
     first, second, eta = _mesh(scene, 400, margin=0.05)
-    decisions = scene.model()[0].decisions(eta).reshape(first.shape)
+    decisions = scene.model()[0].predicted(eta).reshape(first.shape)
     colours = to_rgba_array(style.colours(len(scene.classes)))
     ax = style.axes_or_new(ax)
     extent = first[0, 0], first[0, -1], second[0, 0], second[-1, 0]
@@ -188,13 +192,14 @@ def _mesh(scene: Scene, count: int, margin: float) -> tuple[Array, Array, Array]
 
 
 def _curve(scene: Scene, grid: Array, band: str | None, level: float) -> tuple[Array, Array | None]:
-    """Return the score along one column, and the limits of its band if it can have one."""
+    """Return the expected target along one column, and the limits of its band if it can have one."""
     check_level(level)
     points = as_matrix(grid[:, None])
-    eta = scene.model()[0].scores(points)[0]
+    fitted = scene.model()[0]
+    eta = fitted.scores(points)
     if band is None or (uncertainty := scene.uncertainty()) is None:
-        return eta, None
-    return eta, interval(uncertainty, points, eta, band, level)
+        return fitted.family.expected(eta)[-1], None
+    return fitted.family.expected(eta)[-1], interval(fitted, uncertainty, points, eta, band, level)
 
 
 def _draw_curve(ax: Axes, x: Array, y: Array, limits: Array | None, band: str) -> style.Entries:

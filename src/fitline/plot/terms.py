@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 
 from fitline.errors import InputError
 from fitline.inference.display import marks, number
-from fitline.inference.summary import Summary, Term
+from fitline.inference.summary import Summary
+from fitline.inference.terms import Term
 from fitline.metrics.rows import check_whole
 from fitline.plot import style
 from fitline.plot.scene import fitted_of, is_table_model
@@ -54,16 +55,17 @@ def coefficients(
     title = "Coefficients" + f", {100 * summary.level:g}% intervals" * tested
     if len(shown) < len(terms):
         title = f"The {len(shown)} {'clearest' if tested else 'largest'} of {len(terms):,} terms"
-    unit = "log odds" if summary.classes else style.short(summary.target or "y", 16)
+    unit = summary.family.score_name or style.short(summary.target or "y", 16)
     return style.finish(ax, title, f"{unit} per unit", "", grid="x")
 
 
 def drawable_terms(summary: Summary) -> list[Term]:
     """Return the terms that have an estimate, those of one name together."""
+    first = summary.family.intercept_terms(summary.classes)
     terms = [
         term
         for term, mark in zip(summary.terms, marks(summary, summary.terms), strict=True)
-        if term.name != "Intercept" and not mark
+        if term.name not in first and not mark
     ]
     order = {name: k for k, name in enumerate(dict.fromkeys(term.name for term in terms))}
     return sorted(terms, key=lambda term: order[term.name])

@@ -1,4 +1,4 @@
-"""Shorten a step until it lowers the objective."""
+"""Shorten a step until it lowers the objective: backtracking by Armijo's (1966) rule."""
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from fitline.solvers.driver import descent
 SUFFICIENT = 1e-4
 # Losses this close, relative to their scale, may differ by rounding alone.
 NOISE = 1e-12
-# A step may promise this many times the whole loss. Newton's step for a separated row far on the
-# wrong side promises much more, lowers the loss too, and would cost the scores all their digits.
+# The slope along a step may promise at most this many times the whole loss. Where a row is far on
+# its wrong side the curvature is nearly 0, and Newton's step so long that scores would lose all digits.
 BOLDEST = 10.0
 MOST_TRIES = 40
 
@@ -23,7 +23,7 @@ def backtrack(
     slope = descent(objective, point, step)
     if not slope < 0:
         return None
-    scale = abs(point.loss) + objective.size**2
+    scale = abs(point.loss) + objective.loss_scale
     noise, share = NOISE * scale, min(1.0, BOLDEST * scale / -slope)
     for _ in range(MOST_TRIES):
         trial = objective.evaluate(point.theta + share * step, hessian)

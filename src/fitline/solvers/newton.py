@@ -4,11 +4,11 @@ import numpy as np
 
 from fitline.objectives.curvature import Curvature
 from fitline.objectives.objective import Objective, Point
-from fitline.solvers.driver import ROUNDING_GAP, Outlook, Steps
+from fitline.solvers.driver import ROUNDING_EXCESS, ErrorEstimate, Steps
 from fitline.solvers.line_search import backtrack
 
-# Below this gap, relative to a score's size squared, Newton's method either gains many digits a
-# step or will gain none: it is at the limit of rounding, or it is chasing separated rows.
+# Below this excess, relative to the loss's scale, Newton's method either gains many digits a step or
+# will gain none: it has reached the limit of rounding, or it is following separated rows outwards.
 FLAT = 1e-14
 
 
@@ -21,16 +21,19 @@ def newton(objective: Objective, point: Point, constant: Curvature | None = None
     previous = np.inf
     while True:
         step = (constant or objective.curvature(point)).solve(-point.gradient)
-        gap = -float(np.vdot(point.gradient, step)) / 2
-        yield point, Outlook(step, gap, step)
-        if is_flat(objective, gap, previous):
+        excess = -float(np.vdot(point.gradient, step)) / 2
+        yield point, ErrorEstimate(step, excess, step)
+        if is_flat(objective, excess, previous):
             return
         following = backtrack(objective, point, step, hessian=dense)
         if following is None:
             return
-        point, previous = following, gap
+        point, previous = following, excess
 
 
-def is_flat(objective: Objective, gap: float, previous_gap: float) -> bool:
-    flat = ROUNDING_GAP if objective.penalised else FLAT  # a penalty ends any chase
-    return flat * objective.size**2 > gap >= previous_gap * objective.slowest_gain
+def is_flat(objective: Objective, excess: float, previous_excess: float) -> bool:
+    """Whether the excess is tiny and has stopped falling fast, so that more steps would be wasted."""
+    if objective.has_far_rows:  # such a row holds the steps back for a while, and then lets go
+        return False
+    flat = ROUNDING_EXCESS if objective.penalised else FLAT  # under a penalty nothing is separated
+    return flat * objective.loss_scale > excess >= previous_excess * objective.slowest_gain

@@ -1,6 +1,7 @@
-"""L-BFGS: correct a guess at the Hessian by how the gradient changed along the last steps."""
+"""L-BFGS (Nocedal, 1980): correct a guess at the Hessian by how the gradient changed lately."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import daxpy
@@ -8,18 +9,19 @@ from scipy.linalg.blas import daxpy
 from fitline.linalg.arrays import Array
 from fitline.objectives.curvature import Curvature, DiagonalCurvature
 from fitline.objectives.objective import Objective, Point
-from fitline.solvers.driver import ROUNDING_GAP, UNKNOWN, Outlook, Steps, share_left
+from fitline.solvers.convergence import newton_estimate
+from fitline.solvers.driver import NO_ESTIMATE, ROUNDING_EXCESS, ErrorEstimate, Steps, share_left
 from fitline.solvers.line_search import backtrack
 
-# Without a faithful Hessian, the progress of this many steps stands for the distance that is left.
+# Without an accurate Hessian, the distance covered by this many steps estimates the distance left.
 DELAY = 8
-# Until there are that many, the next step stands for it, times this factor.
+# The next step times this factor estimates it too, which serves when the steps shrink fast.
 CAUTION = 1e4
 # The error shrinks by at least this factor a step when the curvature is good.
 GOOD_RATE = 0.3
 
 
-class Memory:
+class CurvatureMemory:
     """A guess at the Hessian, the last steps s, and the changes y of the gradient along them."""
 
     def __init__(self, guess: Curvature) -> None:
@@ -41,7 +43,7 @@ class Memory:
             shares.append(s.dot(q) / bend)
             q = daxpy(y, q, a=-shares[-1])
         q = guess.solve(q.reshape(gradient.shape)).ravel()
-        if self.pairs and not guess.faithful:  # only its shape is trusted, not its size
+        if self.pairs and not guess.is_accurate:  # only its shape is trusted, not its size
             _, y, bend = self.pairs[-1]
             q *= bend / np.vdot(y, guess.solve(y.reshape(gradient.shape)))
         for (s, y, bend), share in zip(self.pairs, reversed(shares), strict=True):
@@ -49,11 +51,19 @@ class Memory:
         return q.reshape(gradient.shape)
 
 
+class WarmStart(NamedTuple):
+    """A point near the optimum, and what is known of the curvature there."""
+
+    theta: Array
+    memory: CurvatureMemory | None = None
+    held_back: bool = False  # whether far rows slowed Newton's method on the way here
+
+
 def lbfgs(objective: Objective, point: Point) -> Steps:
     """Yield the textbook iterates, whose first guess is the identity."""
-    memory = Memory(DiagonalCurvature(1.0))
+    memory = CurvatureMemory(DiagonalCurvature(objective.curvature_scale))
     while True:
-        yield point, UNKNOWN
+        yield point, NO_ESTIMATE
         following = backtrack(objective, point, memory.step(point.gradient))
         if following is None:
             return
@@ -61,44 +71,50 @@ def lbfgs(objective: Objective, point: Point) -> Steps:
         point = following
 
 
-def quasi_newton(objective: Objective, point: Point, memory: Memory, hasty: bool = False) -> Steps:
+def quasi_newton(
+    objective: Objective, point: Point, memory: CurvatureMemory, trust_estimate: bool = False
+) -> Steps:
     """Yield L-BFGS iterates from a good guess, such as the Hessian of a sample of the rows.
 
     Once slow steps have cost as much as the exact Hessian would, it replaces the guess. So a
-    poor guess costs time, about double at worst, and never accuracy. A `hasty` run trusts any
-    guess to tell the distance that is left, as suits a search for a starting point, or a run
-    that carries on another's `memory` when little is left.
+    poor guess costs time, about double at worst, and never accuracy. With `trust_estimate`, the next
+    step counts as the error even under a poor guess. That suits a search for a starting point, and
+    a run that carries on another's `memory` near the optimum.
     """
     age, previous, recent = len(memory.pairs), np.inf, deque([point], maxlen=DELAY + 1)
     renewal = max(3 * age, memory.guess.renewal_cost)
     while True:
         step = memory.step(point.gradient)
-        gap = -float(np.vdot(point.gradient, step)) / 2
-        slow = gap > GOOD_RATE**2 * previous
+        excess = -float(np.vdot(point.gradient, step)) / 2
+        slow = excess > GOOD_RATE**2 * previous
         if slow and age >= max(3, objective.hessian_cost):
             memory.guess, age, previous = objective.curvature(point), 0, np.inf
             memory.pairs.clear()
             continue
         if slow and age >= renewal and memory.guess.renewal_cost < np.inf:
-            memory.guess, renewal = objective.guide.rough_curvature(point), 3 * age
+            memory.guess, renewal = objective.surrogate.preconditioner(point), 3 * age
             continue
-        if memory.guess.faithful or hasty:
-            yield point, Outlook(step, gap, step).times(share_left(gap, previous))
+        if memory.guess.is_accurate or trust_estimate:
+            yield point, ErrorEstimate(step, excess, step).times(share_left(excess, previous))
         else:
-            yield point, _progress(recent, step, gap)
+            yield point, _progress(recent, step, excess)
         following = backtrack(objective, point, step)
-        if following is None or gap < 1e-10 * ROUNDING_GAP * objective.size**2:
+        if following is None or excess < 1e-10 * ROUNDING_EXCESS * objective.loss_scale:
+            # The loss is flat to rounding. Only Newton's step can say whether this is the optimum.
+            yield point, newton_estimate(objective, point)
             return
         memory.learn(point, following)
-        point, previous, age = following, gap, age + 1
+        point, previous, age = following, excess, age + 1
         recent.append(point)
 
 
-def _progress(recent: deque[Point], step: Array, gap: float) -> Outlook:
+def _progress(recent: deque[Point], step: Array, excess: float) -> ErrorEstimate:
+    by_step = ErrorEstimate(CAUTION * step, CAUTION**2 * excess)
     if len(recent) <= DELAY:
-        return Outlook(CAUTION * step, gap if gap < ROUNDING_GAP else CAUTION**2 * gap)
+        return by_step
     first, last = recent[0], recent[-1]
     moved = last.theta - first.theta
     # On a quadratic this is the drop of the loss, without the rounding of two losses.
     drop = -float(np.vdot(first.gradient + last.gradient, moved)) / 2
-    return Outlook(np.abs(moved) + np.abs(step), abs(drop) + gap)
+    by_progress = ErrorEstimate(np.abs(moved) + np.abs(step), abs(drop) + excess)
+    return min(by_step, by_progress, key=lambda estimate: estimate.excess)

@@ -14,8 +14,8 @@ from fitline.linalg.matrix import Matrix
 class Block(NamedTuple):
     """n rows. Every array has one entry per row, along its first axis.
 
-    `X` has no column of ones. `y` is float64 of shape (n, targets) for a linear fit, and integer
-    class codes 0 to K - 1 of shape (n,) for a logistic one.
+    `X` has no column of ones. The family's response says what `y` holds: amounts are float64, of
+    shape (n, targets), and classes are integer codes from 0, of shape (n,).
     """
 
     X: Matrix
@@ -23,7 +23,7 @@ class Block(NamedTuple):
     weights: Array | None = None  # what the loss is multiplied by: weights times counts
     counts: Array | None = None  # how many rows each row stands for; only inference needs it
     offset: Array | None = None  # added to the linear predictor
-    groups: Array | None = None  # integer codes of the clusters, the same in every block
+    groups: Array | None = None  # (n, groupings): codes of clusters or times, alike in all blocks
     start: int = 0  # the number of the first row within its source
 
     @property
@@ -47,6 +47,22 @@ class Block(NamedTuple):
     def row_weights(self) -> Array:
         """Return the weights, or ones where there are none."""
         return namespace(self.y).ones(self.n_rows) if self.weights is None else self.weights
+
+    def copy_weights(self) -> Array:
+        """Return the weight of one copy of each row, where a count stands for several."""
+        weights = self.row_weights()
+        if self.counts is None:
+            return weights
+        return weights / namespace(weights).maximum(self.counts, 1)
+
+    def repeated(self, times: Array) -> Block:
+        """Return the rows as if each occurred so many times as often."""
+        counts = times if self.counts is None else self.counts * times
+        return self._replace(weights=self.weighted(times), counts=counts)
+
+    def weighted(self, values: Array) -> Array:
+        """Return the values, whose last axis runs over the rows, times the weights."""
+        return values if self.weights is None else values * self.weights
 
     def row_counts(self) -> Array:
         """Return how many observations each row is. A row of weight zero is none."""

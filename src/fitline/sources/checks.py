@@ -8,29 +8,14 @@ from typing import Any
 import numpy as np
 
 from fitline.errors import InputError
-from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.linalg.matrix import Dense, Matrix
+from fitline.linalg.arrays import Array, namespace
+from fitline.linalg.dense import Dense
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 
 # Sums of squares of values in this range neither overflow nor underflow.
 LARGEST = 1e140
 SMALLEST = 1e-140
-
-Fault = tuple[int, int, float]  # row, column, value
-
-
-def first_fault(X: Matrix, largest: float = LARGEST) -> Fault | None:
-    """Return the first value that is NaN or larger in size than `largest`."""
-    if isinstance(X, Dense):
-        values = to_host(X.dense())
-        for row, column in np.argwhere(~(np.abs(values) <= largest))[:1]:
-            return int(row), int(column), float(values[row, column])
-        return None
-    for at in np.flatnonzero(~(np.abs(X.data.data.astype(float)) <= largest))[:1]:
-        row = np.searchsorted(X.data.indptr, at, side="right") - 1
-        return int(row), int(X.data.indices[at]), float(X.data.data[at])
-    return None
 
 
 def column_name(column: int, names: Sequence[str] | None) -> str:
@@ -50,10 +35,12 @@ def refuse_value(place: str, row: int, value: float) -> InputError:
 
 
 def _block_fault(names: Sequence[str] | None, block: Block) -> InputError | None:
-    if fault := first_fault(block.X):
+    if fault := block.X.first_beyond(LARGEST):
         return refuse_value(column_name(fault[1], names), block.start + fault[0], fault[2])
     for place, values in (("The target", block.y), ("The weights", block.weights)):
-        if values is not None and (fault := first_fault(Dense(values.reshape(len(values), -1)))):
+        if values is not None and (
+            fault := Dense(values.reshape(len(values), -1)).first_beyond(LARGEST)
+        ):
             return refuse_value(place, block.start + fault[0], fault[2])
     return None
 
@@ -83,10 +70,15 @@ def rows_named_as_in(source: Source) -> Iterator[None]:
         raise (source.fold(partial(_fault_of_rows, source.names), _earlier) or error) from None
 
 
+def _unchanged(distances: Array, column: Any) -> Array:
+    return distances
+
+
 def _total_size(columns: Array, block: Block) -> Array:
     """Return the weighted sum of the sizes in some columns of [X, y]."""
     xp, weights, p = namespace(block.y), block.row_weights(), block.X.shape[1]
-    sizes = type(block.X)(abs(block.X.columns(columns[columns < p]).data)).sums(weights[None])[0]
+    X = block.X.columns(columns[columns < p])
+    sizes = X.distances(np.zeros(X.shape[1]), _unchanged).sums(weights[None])[0]
     if columns[-1] < p:
         return sizes
     return xp.concatenate(
@@ -99,7 +91,8 @@ def check_underflow(source: Source, mean: Array, variance: Array, weight: float)
     suspects = np.flatnonzero(mean * mean + variance < SMALLEST**2)
     if suspects.size:
         sizes = source.fold(partial(_total_size, suspects)) / weight
-        for column in suspects[sizes > 0][:1]:
+        if (sizes > 0).any():
+            column = suspects[sizes > 0][0]
             place = column_name(column, source.names) if column < source.n_columns else "The target"
             raise InputError(
                 f"{place}: its values are smaller than the limit of "

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fitline.errors import InputError
-from fitline.linalg.matrix import Dense
+from fitline.linalg.dense import Dense
 from fitline.sources.block import Block
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
@@ -35,7 +35,14 @@ def to_device(source: Source, device: str | None) -> Source:
     try:
         y, weights, counts, offset, groups = [a if a is None else cupy.asarray(a) for a in arrays]
         assert y is not None
-        block = Block(Dense(cupy.asarray(X.data)), y, weights, counts, offset, groups)
+        block = Block(
+            Dense(cupy.asarray(X.data if isinstance(X, Dense) else X.dense())),
+            y,
+            weights,
+            counts,
+            offset,
+            groups,
+        )
     except MemoryError:
         raise InputError("The data does not fit in the GPU's memory. Use device='cpu'.") from None
     return MemorySource(block, names=source.names)

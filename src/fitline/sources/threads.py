@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -29,8 +29,7 @@ class _Shared:
         self.pools: dict[int, ThreadPoolExecutor] = {}
         self.lock = threading.Lock()
         self.holders = 0
-        self.limit: Any = None
-        self.blas_threads = 1
+        self.blas_limits: list[int] = []  # as they were before the first holder
         self.local = threading.local()
 
 
@@ -40,11 +39,25 @@ if hasattr(os, "register_at_fork"):  # a forked child inherits the pools, but no
 
 
 @cache
-def _blas() -> Any:
+def _blas_libraries() -> list[Any]:
     import scipy.linalg  # noqa: F401  (SciPy brings a second BLAS, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _limit_is_per_thread(library: Any) -> bool:
+    """Whether each calling thread has its own limit, as under MKL and OpenMP, or all share one."""
+    return library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
+
+
+def _set_limit(library: Any, threads: int) -> None:
+    # From threadpoolctl 3.8, OpenBLAS obeys only the thread that set its limit last. Fits start
+    # and end on any thread, so each takes control for its own call and gives it up again.
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(threads)
+    release(force=True)
 
 
 def _cores() -> int:
@@ -54,19 +67,36 @@ def _cores() -> int:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread. The last of several holders restores the earlier setting."""
+    if _is_holding():
+        yield
+        return
+    libraries = _blas_libraries()
     with _shared.lock:
         if _shared.holders == 0:
-            counts = [library.num_threads for library in _blas().lib_controllers]
-            _shared.blas_threads = min(counts, default=_cores())
-            _shared.limit = _blas().limit(limits=1)
+            _shared.blas_limits = [library.num_threads for library in libraries]
+        for library in libraries:
+            if _shared.holders == 0 or _limit_is_per_thread(library):
+                _set_limit(library, 1)
         _shared.holders += 1
+    _shared.local.is_holding = True
     try:
         yield
     finally:
+        _shared.local.is_holding = False
         with _shared.lock:
             _shared.holders -= 1
-            if _shared.holders == 0:
-                _shared.limit.restore_original_limits()
+            for library, earlier in zip(libraries, _shared.blas_limits, strict=False):
+                if _shared.holders == 0 or _limit_is_per_thread(library):
+                    _set_limit(library, earlier)
+
+
+def _is_holding() -> bool:
+    return getattr(_shared.local, "is_holding", False)
+
+
+def _while_holding(function: Callable[[T], R], item: T) -> R:
+    with one_blas_thread():
+        return function(item)
 
 
 def check_n_jobs(n_jobs: object) -> None:
@@ -81,7 +111,7 @@ def thread_count(n_jobs: int | None = None) -> int:
     """
     if n_jobs is None:
         with one_blas_thread():
-            return min(_cores(), _shared.blas_threads)
+            return min([_cores(), *_shared.blas_limits])
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 
@@ -104,10 +134,12 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int) ->
     with _shared.lock:
         if threads not in _shared.pools:
             _shared.pools[threads] = ThreadPoolExecutor(threads, "fitline", _mark_worker)
+    if _is_holding() and any(map(_limit_is_per_thread, _blas_libraries())):
+        function = partial(_while_holding, function)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            pending.append(_shared.pools[threads].submit(function, item))
+            pending.append(_submit(_shared.pools[threads], function, item))
             if len(pending) >= 2 * threads:
                 yield pending.popleft().result()
         while pending:
@@ -115,3 +147,12 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int) ->
     finally:
         for future in pending:
             future.cancel()
+
+
+def _submit(pool: ThreadPoolExecutor, function: Callable[[T], R], item: T) -> Future[R]:
+    try:
+        return pool.submit(function, item)
+    except RuntimeError:  # once the main thread has ended, Python's pools take no more work
+        done: Future[R] = Future()
+        done.set_result(function(item))
+        return done

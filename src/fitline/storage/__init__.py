@@ -42,7 +42,7 @@ def read_model(path: str | os.PathLike[str]) -> SavedModel | SavedEstimator:
     key = "estimator" if "estimator" in content else "model"
     try:
         migrate(content[key], content["version"])
-    except (AttributeError, LookupError, TypeError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         raise _damaged(name, f"{key!r} is missing or wrong") from None
     try:
         record = decode(content.get(key), _RECORDS[key], key)

@@ -15,6 +15,9 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.families import FAMILIES
+from fitline.families.family import Family
+from fitline.families.links import LINKS, Link
 from fitline.linalg.arrays import Array
 
 # Larger arrays of numbers are written as base64: a third of the size, and fifty times as fast.
@@ -64,6 +67,11 @@ def encode(value: Any, hint: Any, path: str) -> Any:
         return {"float": repr(value)}
     if isinstance(value, _SCALARS):
         return value
+    if isinstance(value, Link):
+        return value.name
+    if hint is Family:
+        name = next(name for name, family in FAMILIES.items() if type(value) is family)
+        return {"name": name} | encode(value, type(value), path)
     if _is_record(hint):
         return {k: encode(getattr(value, k), h, f"{path}.{k}") for k, h in _fields(hint).items()}
     if get_origin(hint) in (tuple, list):
@@ -106,6 +114,11 @@ def decode(content: Any, hint: Any, path: str) -> Any:
     if content is None and NoneType in choices:
         return None
     try:
+        if isinstance(hint, type) and issubclass(hint, Link):
+            return LINKS[content]
+        if hint is Family and isinstance(content, dict):
+            content = dict(content)
+            hint = FAMILIES[content.pop("name")]
         if _is_record(hint) and isinstance(content, dict):
             fields = _fields(hint)
             return hint(**{k: decode(v, fields[k], f"{path}.{k}") for k, v in content.items()})

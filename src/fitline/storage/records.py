@@ -10,7 +10,6 @@ from fitline.design.encoding import Encoding
 from fitline.design.rows import Split
 from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
-from fitline.fitting.settings import KINDS
 from fitline.inference.summary import Summary
 from fitline.linalg.arrays import Array
 
@@ -35,12 +34,21 @@ class SavedModel:
         except InputError:  # past the limit on columns
             yield False, "encoding"
         yield len(encoding.classes or ()) == fitted.n_classes, "classes"
-        yield fitted.kind == "logistic" or len(fitted.coef) == 1, "fitted.coef"
-        yield summary.kind == fitted.kind and summary.classes == encoding.classes, "summary"
+        yield fitted.family.n_targets == 1, "fitted.coef"
+        yield summary.family == fitted.family and summary.classes == encoding.classes, "summary"
         yield _can_be_shown(summary), "summary"
+        columns = [column for group in summary.groups or () for column in group.columns]
+        yield all(0 <= column < p for column in columns), "summary.groups"
+        if (sums := summary.data) is not None:
+            yield _is_real(sums.rows, 4, 4) and _is_real(sums.columns, 2, p), "summary.data"
         if (known := summary.uncertainty) is not None:
-            shapes = _is_real(known.shift, p) and _is_real(known.root, None, 1 + p)
-            yield shapes and len(fitted.coef) == 1, "summary.uncertainty"
+            family, n_own = fitted.family, len(fitted.family.own_parameters)
+            width = family.n_contrasts * (1 + p) + n_own
+            roots = [root for root in (known.root, known.less, known.blind) if root is not None]
+            sound = _is_real(known.shift, p) and all(_is_real(root, None, width) for root in roots)
+            sound = sound and _is_real(known.first_terms, None, 1 + n_own)
+            n_terms = family.n_contrasts * (len(known.first_terms) + p) if sound else -1
+            yield len(summary.terms) == n_terms, "summary.uncertainty"
 
 
 @dataclass(frozen=True)
@@ -67,10 +75,13 @@ class SavedEstimator:
 
 
 def _fitted_checks(fitted: Fitted) -> Iterator[tuple[bool, str]]:
-    yield fitted.kind in KINDS, "fitted.kind"
     finite = _is_real(fitted.coef, None, None) and bool(np.isfinite(fitted.coef).all())
     yield finite and len(fitted.coef) > 0, "fitted.coef"
     K, p = fitted.coef.shape
+    yield fitted.family.n_scores == K and fitted.family.well_formed, "fitted.family"
+    if (ties := fitted.dependence) is not None:
+        sound = _is_real(ties.relations, None, 1 + p) and _is_real(ties.slack, len(ties.relations))
+        yield sound and bool(np.isfinite(ties.relations).all()), "fitted.dependence"
     finite = _is_real(fitted.intercept, K) and bool(np.isfinite(fitted.intercept).all())
     yield finite, "fitted.intercept"
     yield 0 <= fitted.threshold <= 1, "fitted.threshold"
@@ -79,8 +90,8 @@ def _fitted_checks(fitted: Fitted) -> Iterator[tuple[bool, str]]:
         yield _is_real(fitted.class_weights, fitted.n_classes), "fitted.class_weights"
     if fitted.separation is not None:
         marks = fitted.separation.infinite
-        sound = marks.dtype == bool and marks.shape == (fitted.n_classes - 1, 1 + p)
-        yield sound, "fitted.separation"
+        sound = marks.dtype == bool and marks.shape == (fitted.family.n_contrasts, 1 + p)
+        yield sound and all(0 <= j < p for j in fitted.separation.leading), "fitted.separation"
     if (tuning := fitted.tuning) is not None:
         n = tuning.grid.size
         sound = _is_real(tuning.grid, n) and _is_real(tuning.losses, n, None)

@@ -1,0 +1,96 @@
+"""The linear model: a normal target of constant variance, fitted by least squares."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fitline.families.family import Family, FitSums, Method, NullModel, f_test, information_criteria
+from fitline.families.responses import Amounts
+from fitline.linalg.arrays import Array, namespace
+from fitline.metrics.tallies import Spread
+from fitline.sources.block import Block
+
+
+@dataclass(frozen=True)
+class Gaussian(Family):
+    """The loss is (eta - y)² / 2, summed over the targets."""
+
+    targets: int = 1
+    kind = "linear"
+    method = Method.LEAST_SQUARES
+    response = Amounts()
+    loss_name = "mean squared error"
+    ridge_is_on_sum = True  # as in scikit-learn's Ridge
+    constant_curvature = bounded_curvature = estimates_dispersion = True
+
+    @property
+    def n_scores(self) -> int:
+        return self.targets
+
+    def losses(self, eta: Array, y: Array) -> tuple[Array, Array]:
+        error = eta - y.T
+        return (error * error).sum(axis=0) / 2, error
+
+    def total(self, eta: Array, y: Array, weights: Array | None) -> tuple[Any, Array]:
+        error = eta - y.T
+        return namespace(eta).vdot(error, error if weights is None else error * weights) / 2, error
+
+    def curvature(self, eta: Array, y: Array) -> Array:
+        return namespace(eta).ones((1, eta.shape[1]))
+
+    def hessian(
+        self, block: Block, eta: Array, shift: Array, single_precision: bool = False
+    ) -> Array:
+        return block.X.gram(block.weights, shift)
+
+    def information(self, block: Block, eta: Array, shift: Array) -> Array:
+        return block.X.gram(block.weights, shift)
+
+    def null_sums(self, block: Block) -> Array:
+        weights = block.row_weights()
+        return namespace(block.y).concatenate([weights.sum()[None], block.targets() @ weights])
+
+    def null_model(self, sums: Array) -> NullModel:
+        return NullModel(sums[1:] / sums[0], np.eye(self.n_targets))
+
+    def expected(self, eta: Array) -> Array:
+        return eta
+
+    def expected_slopes(self, eta: Array) -> Array:
+        return namespace(eta).ones_like(eta)[None]
+
+    def expected_bends(self, eta: Array, change: Array) -> Array:
+        return namespace(eta).zeros_like(eta)[None]
+
+    def pearson_squares(self, eta: Array, y: Array, losses: Array) -> Array:
+        return 2 * losses
+
+    def own_sums(self, block: Block, eta: Array) -> tuple[Spread, float]:
+        """Return the spread of the target and of the fitted values, and the sum of log weights."""
+        xp, logs = namespace(eta), 0.0
+        both = xp.concatenate([block.y.T, eta])
+        if block.weights is not None:
+            counts = block.row_counts()
+            logs = float(xp.log(block.copy_weights() + (counts == 0)) @ counts)
+        return Spread.of(both if block.offset is None else both - block.offset, block.weights), logs
+
+    def statistics(self, sums: FitSums) -> dict[str, float]:
+        (spread, log_weights), n, rank = sums.own, sums.n, sums.rank
+        sst, ssr = spread.squares if sums.intercept else spread.squares_about(0.0)
+        sse = np.float64(sums.deviance)
+        if rank == sums.intercept:  # nothing is explained, whatever rounding says
+            ssr, sse = 0 * ssr, sst
+        variance = sse / (n - rank) if n > rank else math.nan
+        likelihood = (log_weights - n * (np.log(2 * np.pi * sse / n) + 1)) / 2
+        return {
+            "r2": 1 - sse / sst,
+            "adjusted_r2": 1 - variance / (sst / (n - sums.intercept)),
+            "sse": sse,
+            "ssr": ssr,
+            "sst": sst,
+            "sigma": np.sqrt(variance),
+            **f_test(ssr, rank - sums.intercept, variance, n - rank),
+            **information_criteria(likelihood, rank + 1, n),  # sigma counts
+        }

@@ -1,0 +1,1 @@
+"""A likelihood fit, in four steps: prepare, check that a maximum exists, solve, and record."""

@@ -1,0 +1,1 @@
+"""A quantile fit is a linear programme, which is solved exactly."""
