@@ -248,3 +248,17 @@ def test_row_of_totals_is_not_fitted_but_gets_a_prediction(run):
     assert run("fit a.csv --target y --out m.json --json").json()["n_rows"] == 5
     rows = run("predict m.json a.csv").rows()
     assert [float(row["prediction"]) for row in rows] == pytest.approx([8, 8, 6, 17, 12, 51])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--header 1 --na -999 --na x --dayfirst --footer 1",
+        "--header=1 --na=-999,x --dayfirst --footer 1 --totals keep",
+        "--header 1 --na 900=-999 --na 900=x --dayfirst --footer 1 --no-quotes",
+    ],
+)
+def test_options_reach_the_reader(run, options):
+    days = "01/01/70,1\n02/01/70,3\n03/01/70,-999\n04/01/70,x\n05/01/70,9\n"
+    Path("a.csv").write_text(f"450,900\n{days}06/01/70,5\n")
+    assert coefficients(run(f"fit a.csv --target 900 --json {options}")) == pytest.approx([1, 2])

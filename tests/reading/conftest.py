@@ -2,8 +2,10 @@ import math
 
 import pytest
 
-from fitline.reading import ReadOptions, open_table, pieces
+from fitline.reading import ReadOptions
 from fitline.reading.columns import Numbers
+from fitline.reading.formats import delimited
+from fitline.reading.staging import Wanted, opened
 
 
 class Contents(dict):
@@ -13,20 +15,21 @@ class Contents(dict):
     places = ()
 
 
-def contents(data, columns=None, expect=None, **options):
-    with open_table(data, ReadOptions(**options), n_jobs=2) as table:
-        result = Contents({name: [] for name in columns or table.names})
-        kinds, places = set(), []
-        for batch in table.batches(list(result), expect):
-            places += map(batch.place, range(batch.n_rows))
-            for name, column in batch.columns.items():
-                kinds.add((name, type(column)))
+def contents(data, columns=None, expect=None, places=False, **options):
+    with opened(data, ReadOptions(**options), n_jobs=2) as source:
+        kinds = {name: (expect or {}).get(name) for name in columns or source.table.names}
+        result = Contents({name: [] for name in kinds})
+        chunks = source.read(Wanted.of(source.table, kinds)).chunks
+        for chunk in chunks.each(lambda chunk: chunk):
+            for name, column in chunk.columns.items():
                 if isinstance(column, Numbers):
                     result[name] += [None if math.isnan(x) else x for x in column.values.tolist()]
                 else:
                     result[name] += [None if k < 0 else column.levels[k] for k in column.codes]
-        assert len(kinds) <= len(result), "a column changed its kind"
-        result.notes, result.places = " ".join(table.notes), places
+        result.notes = " ".join(source.table.notes)
+        if places:
+            batches = Wanted.of(source.table, kinds).batches(source.table)
+            result.places = [batch.place(row) for batch in batches for row in range(batch.n_rows)]
         return result
 
 
@@ -49,4 +52,4 @@ def read_text(tmp_path_factory):
 @pytest.fixture
 def small_pieces(monkeypatch):
     """Let a file of a few hundred rows go the way of a large one."""
-    monkeypatch.setattr(pieces, "PIECE_BYTES", 256)
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 256)

@@ -1,6 +1,7 @@
 """Workbooks, Parquet, several files, pipes and data frames."""
 
 import io
+import re
 import subprocess
 import sys
 import zipfile
@@ -12,15 +13,22 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyreadstat
 import pytest
 import xlsxwriter
 from pyarrow import parquet
 
 from fitline import InputError
-from fitline.reading import open_table, parts, workbook_size
+from fitline.reading import open_table
+from fitline.reading.formats import part, workbook_xml
+from fitline.reading.staging import Wanted
 
 SAVED = Path(__file__).parent / "saved"
 COLUMNS = {"x": [0.1 + 0.2, None, 3], "g": ["a", "NA", None], "flag": [True, None, False]}
+
+
+def batches(table, names, raw=False):
+    return list(Wanted.of(table, dict.fromkeys(names)).batches(table, raw))
 
 
 def workbook(path, **sheets):
@@ -43,7 +51,7 @@ def test_workbook_with_a_title_and_totals(read, tmp_path):
         ["b", " 5 ", None, None],
         ["Total", 6.234],
     ]
-    table = read(workbook(tmp_path / "a.xlsx", data=rows))
+    table = read(workbook(tmp_path / "a.xlsx", data=rows), places=True)
     assert table == {
         "g": ["a", "7", "b"],
         "x": [1.234, 1e-12, 5],
@@ -109,7 +117,7 @@ def test_far_cell_of_an_ods_sheet_counts_only_if_it_has_a_value(read, tmp_path):
 
 @pytest.mark.parametrize("name", ["table.xls", "table.ods"])
 def test_workbook_of_too_many_bytes(read, monkeypatch, name):
-    monkeypatch.setattr(workbook_size, "MAX_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(workbook_xml, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(InputError, match="more than the limit"):
         read(SAVED / name)
 
@@ -145,38 +153,40 @@ def test_file_that_is_cut_short(read, tmp_path, name):
 
 
 def test_parquet(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "CHUNK_CELLS", 1)
-    repeated = {name: values * 200 for name, values in COLUMNS.items()}
-    parquet.write_table(pa.table(repeated), tmp_path / "a.parquet", row_group_size=70)
-    table = read(tmp_path / "a.parquet")
+    monkeypatch.setattr(part, "BLOCK_CELLS", 1)
+    repeated = {name: values * 1000 for name, values in COLUMNS.items()}
+    parquet.write_table(pa.table(repeated), tmp_path / "a.parquet", row_group_size=700)
+    table = read(tmp_path / "a.parquet", places=True)
     assert table == repeated
-    assert table.places[-1] == "row 600"
+    assert table.places[-1] == "row 3000"
 
 
 def test_files_may_differ_in_order_dialect_and_format(read, tmp_path):
     (tmp_path / "1").write_text("x,g\n1,\n")
-    (tmp_path / "2").write_text("G;X;more\na;2,5;0\n")
+    (tmp_path / "2").write_text("G;X;more\na;2,5;0\nb;4;0\n")
     parquet.write_table(pa.table({"g": [7], "x": [3]}), tmp_path / "3")
-    table = read(tmp_path / "*")
-    assert table == {"x": [1, 2.5, 3], "g": [None, "a", "7"]}
+    table = read(tmp_path / "*", places=True)
+    assert table == {"x": [1, 2.5, 4, 3], "g": [None, "a", "b", "7"]}
     assert table.places[1] == f"line 2 of {str(tmp_path / '2')!r}"
     assert "'more'" in table.notes
 
     with open_table(tmp_path / "[12]") as rows:
-        cells = [batch.cells.to_pydict() for batch in rows.batches(["x"], raw=True)]
-    assert cells == [{"x": ["1"], "g": [""]}, {"x": ["2,5"], "g": ["a"]}]
+        cells = [batch.cells.to_pydict() for batch in batches(rows, ["x"], raw=True)]
+    assert cells == [{"x": ["1"], "g": [""]}, {"x": ["2,5", "4"], "g": ["a", "b"]}]
 
 
-@pytest.mark.parametrize(("text", "message"), [("x\nword\n", "line 2"), ("y\n1\n", "no column")])
+@pytest.mark.parametrize(
+    ("text", "message"), [("x\nword\n", r"line 2 of .*b\.csv"), ("y\n1\n", r"b\.csv.*no column")]
+)
 def test_error_names_the_file_among_several(read, tmp_path, text, message):
     (tmp_path / "a.csv").write_text("x\n1\n")
     (tmp_path / "b.csv").write_text(text)
-    with pytest.raises(InputError, match=rf"b\.csv.*{message}"):
+    with pytest.raises(InputError, match=message):
         read(tmp_path / "*.csv")
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("a.csv", "no file"), ("*.csv", "No file matches"), ("", "folder")]
+    ("name", "message"), [("a.csv", "no file"), ("*.csv", "No file matches"), ("", "is a folder")]
 )
 def test_missing_file(read, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
@@ -195,7 +205,7 @@ def test_progress_rises_to_the_size_of_the_file(tmp_path):
     size = (tmp_path / "a.csv").write_text("x\n" + "1\n" * 999)
     calls = []
     with open_table(tmp_path / "a.csv", progress=lambda *call: calls.append(call)) as table:
-        assert len(list(table.batches(["x"]))) == len(calls) > 1
+        assert len(batches(table, ["x"])) == len(calls) > 1
     assert calls == sorted(calls)
     assert calls[-1] == (size, size)
 
@@ -203,8 +213,9 @@ def test_progress_rises_to_the_size_of_the_file(tmp_path):
 def test_reading_a_file_does_not_import_pandas(tmp_path):
     (tmp_path / "a.csv").write_text("x;g;d;b\n1,5;é;2024-01-31;true\n;;;\n$2;NA;;\n", "utf-8")
     program = (
-        "import sys; from fitline.reading import open_table\n"
-        "with open_table(sys.argv[1]) as t: list(t.batches(t.names, raw=True))\n"
+        "import sys; from fitline.reading import open_table, wanted\n"
+        "with open_table(sys.argv[1]) as t:\n"
+        "    list(wanted.Wanted.of(t, dict.fromkeys(t.names)).batches(t, raw=True))\n"
         "print('pandas' in sys.modules)"
     )
     assert (
@@ -238,14 +249,14 @@ def test_frames_agree(read, make):
     ],
 )
 def test_declared_levels_keep_their_order(frame):
-    [batch] = open_table(frame).batches(["g"])
+    [batch] = batches(open_table(frame), ["g"])
     column = batch.columns["g"]
     assert (column.levels, column.codes.tolist(), column.declared) == (("lo", "hi"), [1, -1], True)
 
 
 def test_float_column_is_not_copied():
     frame = pd.DataFrame({"x": np.arange(5.0)})
-    [batch] = open_table(frame).batches(["x"])
+    [batch] = batches(open_table(frame), ["x"])
     assert np.shares_memory(batch.columns["x"].values, frame["x"].to_numpy())
 
 
@@ -282,9 +293,99 @@ def test_large_whole_numbers_stay_apart_as_labels(read):
         ({"x": [1, np.inf]}, "'x', row 1.*infinite"),
         ({"x": [[1], [2]]}, "neither numbers nor labels"),
         ({"x": [1, 2], "y": [1]}, "'y' has 1 rows"),
+        ({"x": pd.Series([1, 2]), "y": pd.Series([1, 2], [1, 0])}, "differ in their index"),
         (np.zeros((2, 2)), "estimator"),
     ],
 )
 def test_bad_frame(read, data, message):
     with pytest.raises(InputError, match=message):
         read(data)
+
+
+def test_true_number_in_a_sheet_says_nothing_of_another_column_that_is_text(read, tmp_path):
+    path = workbook(
+        tmp_path / "a.xlsx", data=[["x", "y"], ["8.990", 1.2], ["990", 8.991], ["1", 990]]
+    )
+    assert read(path, ["y"]) == {"y": [1.2, 8.991, 990]}
+    with pytest.raises(InputError, match="ambiguous"):
+        read(path)
+
+
+def test_cell_merged_across_rows_of_an_ods_sheet_counts_for_each(read, tmp_path):
+    with (
+        zipfile.ZipFile(SAVED / "table.ods") as old,
+        zipfile.ZipFile(tmp_path / "a.ods", "w") as new,
+    ):
+        for name in old.namelist():
+            cell = "<table:table-cell([^>]*><text:p>{}</text:p></table:table-cell>)"
+            spanning = r'<table:table-cell table:number-rows-spanned="2"\1'
+            text = re.sub(cell.format("Zürich"), spanning, old.read(name).decode())
+            new.writestr(name, re.sub(cell.format("Oslo"), "<table:covered-table-cell/>", text))
+    assert read(tmp_path / "a.ods")["g"] == ["Zürich", "Zürich"]
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])
+def test_value_labels_of_stata_and_spss(read, tmp_path, write):
+    frame = pd.DataFrame({"g": [2, 1, 9], "age": [30, 99, 41], "x": [0.5, None, 2]})
+    labels = {"g": {1: "low", 2: "high", 9: "refused"}, "age": {99: "unknown"}}
+    write(frame, str(tmp_path / "a"), variable_value_labels=labels)
+    table = read(tmp_path / "a")
+    assert table == {"g": ["high", "low", "refused"], "age": [30, 99, 41], "x": [0.5, None, 2]}
+    assert "99 = unknown" in table.notes
+    assert read(tmp_path / "a", expect={"g": "numbers"})["g"] == [2, 1, 9]
+    for gap in ("refused", 9):
+        assert read(tmp_path / "a", na=[gap])["g"] == ["high", "low", None]
+    [batch] = batches(open_table(tmp_path / "a"), ["g"], raw=True)
+    assert batch.columns["g"].levels == ("low", "high", "refused")
+
+
+def test_sas_transport_file(read, tmp_path):
+    pyreadstat.write_xport(pd.DataFrame({"g": ["a", "b"], "x": [0.5, None]}), str(tmp_path / "a"))
+    assert read(tmp_path / "a") == {"g": ["a", "b"], "x": [0.5, None]}
+
+
+@pytest.mark.parametrize("save", ["to_feather", "to_parquet"])
+def test_categorical_in_a_file_keeps_its_order(tmp_path, save):
+    frame = pd.DataFrame({"x": [1.5, 2], "g": pd.Categorical(["hi", "lo"], ["lo", "hi"])})
+    getattr(frame, save)(tmp_path / "a")
+    [batch] = batches(open_table(tmp_path / "a"), ["g"])
+    assert (batch.columns["g"].levels, batch.columns["g"].declared) == (("lo", "hi"), True)
+
+
+@pytest.mark.parametrize("pattern", ["", "**/*.parquet"])
+def test_folders_of_partitioned_parquet_give_their_columns(read, tmp_path, pattern):
+    table = pa.table({"x": [1.0, 2, 3], "year": [2023, 2024, 2024], "shop": ["a/b", "c d", None]})
+    parquet.write_to_dataset(table, tmp_path / "sales", partition_cols=["year", "shop"])
+    (tmp_path / "sales" / "_SUCCESS").touch()
+    found = read(tmp_path / "sales" / pattern)
+    assert set(zip(*found.values(), strict=True)) == {
+        (1, 2023, "a/b"),
+        (2, 2024, "c d"),
+        (3, 2024, None),
+    }
+    assert sorted(read(tmp_path / "sales" / pattern, ["year"])["year"]) == [2023, 2024, 2024]
+
+
+def test_old_timestamps_of_spark_do_not_wrap(read, tmp_path):
+    table = pa.table({"t": [datetime(9999, 12, 31)]})
+    parquet.write_table(
+        table, tmp_path / "a", use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    assert read(tmp_path / "a")["t"] == [(date(9999, 12, 31) - date(1970, 1, 1)).days]
+
+
+def test_lazy_frames_compute_only_the_columns_in_use(read):
+    lazy = pl.LazyFrame({"x": [1, 2], "bad": ["a", "b"]}).with_columns(pl.col("bad").cast(int))
+    assert read(lazy, ["x"]) == {"x": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    "ids", [[5, 3, 4, 5], [7, -2, 100, 7], [0, 2**40, 0], np.int8([-128, 127])]
+)
+def test_whole_numbers_as_labels(read, ids):
+    assert read({"id": np.array(ids)}, expect={"id": "labels"})["id"] == list(ids)
+
+
+def test_option_that_does_nothing_to_a_frame_is_refused(read):
+    with pytest.raises(InputError, match=r"header=.*does nothing"):
+        read(COLUMNS, header=1)

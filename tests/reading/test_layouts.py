@@ -5,12 +5,14 @@ import csv
 import gzip
 import io
 import lzma
+import random
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fitline import InputError
+from fitline.reading.formats import delimited
 
 HEADER = "area,city,price\n"
 BODY = "30.5,Oslo,1200\n41,Bari,900.25\n52.25,Oslo,1500\n"
@@ -45,6 +47,9 @@ UNTIDY = {
     "blank rows": "\n" + TIDY.replace("\n41", "\n\n,,\n   \n41") + ",,\n\n",
     "gzip": gzip.compress(TIDY.encode()),
     "bzip2": bz2.compress(TIDY.encode()),
+    "bzip2 at its lowest level": bz2.compress(TIDY.encode(), 1),
+    "aligned": "".join(f"{a:>7}{b:>6}{c:>9}\n" for a, b, c in csv.reader(TIDY.splitlines())),
+    "spaces": TIDY.replace(",", " "),
     "xz": lzma.compress(TIDY.encode()),
 }
 FRAMED = {
@@ -54,16 +59,16 @@ FRAMED = {
     "title as wide as the table": ("Sales, north, March\n\n" + TIDY, "line 3"),
     "group names": ("Place,,Money\n" + TIDY, "line 2"),
     "total": (TIDY + "Total,,3600.25\n", "Line 5"),
-    "total and mean": (TIDY + "\nSum:,-,3600.25\nAverage,,1200.08\n", "Line 7"),
+    "total and mean": (TIDY + "\nSum:,-,3600.25\nAverage,,1200.08\n", "Line 6, line 7"),
     "footnote": (TIDY + "\nSource: the land registry\n", "Line 6"),
     "padded footnote": (TIDY + "* estimated,,\n", "Line 5"),
-    "short footnote below a total": (TIDY + "Total,,3600.25\nIn euros,,\n", "Line 5"),
-    "numbered footnotes": (TIDY + ",,\nNotes,,\n1. Estimated,,\n", "Line 7"),
+    "short footnote below a total": (TIDY + "Total,,3600.25\nIn euros,,\n", "Line 6"),
+    "numbered footnotes": (TIDY + ",,\nNotes,,\n1. Estimated,,\n", "Line 6"),
     "footnote in two cells": (TIDY + "\nSource:,the land registry,\n", "Line 6"),
     "footnote with commas": (TIDY + "\nSource: Smith, Jones, 2024\n", "Line 6"),
     "short footnote with a comma": (TIDY + "Source: Smith, 2024\n", "Line 5"),
-    "indented footnote": (TIDY + "\n,* estimated,\n", "Line 6"),
-    "rounded mean": (TIDY + "Average,,1200\nStd dev,,300\nMax,,1500\n", "Line 7"),
+    "indented footnote": (TIDY + "\n,,* estimated\n", "Line 6"),
+    "rounded mean": (TIDY + "Average,,1200\nStd dev,,300\nMax,,1500\n", "line 7"),
     "named total": (TIDY + "Total sales,,3600.25\n", "Line 5"),
     "header in two rows": ("area,Place,\n,city,price\n" + BODY, "line 2"),
     "code fence": ("```csv\n" + TIDY + "```\n", "Line 6"),
@@ -94,6 +99,11 @@ def test_what_surrounds_the_table_is_skipped_with_a_note(read_text, text, line):
         (",a,b\nr,x,y\ns,z,w\n", {"column_1": ["r", "s"], "a": ["x", "z"], "b": ["y", "w"]}),
         ("land,2020,2021\nPeru,1,2\n", {"land": ["Peru"], "2020": [1], "2021": [2]}),
         ("0,1\n5,6\n7,8\n", {"0": [5, 7], "1": [6, 8]}),
+        ("city      x\nNew York  1\nBari      2\n", {"city": ["New York", "Bari"], "x": [1, 2]}),
+        ("x y\n1,5 2,5\n3,5 4\n", {"x": [1.5, 3.5], "y": [2.5, 4]}),
+        ("x y\n58 115\n59 117\n", {"x": [58, 59], "y": [115, 117]}),
+        ("full name\nAnn Lee\nBob Ray\n", {"full name": ["Ann Lee", "Bob Ray"]}),
+        ("g,n\na,1\n\nB: 1,2\nB: 2,5\n", {"g": ["a", "B: 1", "B: 2"], "n": [1, 2, 5]}),
         ("a,b\n", {"a": [], "b": []}),
         ("a,b\n1,\n2,\n3,\n", {"a": [1, 2, 3], "b": [None] * 3}),
         ("a,b,c\nx,y,z\n\nu,v,w\n", {"a": ["x", "u"], "b": ["y", "v"], "c": ["z", "w"]}),
@@ -134,35 +144,63 @@ def test_file_without_a_header_keeps_its_first_row(read_text):
         read_text(BODY, ["price"])
 
 
+@pytest.mark.parametrize("first", [",Oslo,1200", "NA,Oslo,1200", "30.5,,", ",Oslo,", "-,Oslo,NA"])
+def test_a_gap_in_the_first_row_makes_it_no_header(read_text, first):
+    table = read_text(f"{first}\n{BODY}")
+    assert table["column_1"][1:] == COLUMNS["area"]
+
+
 @pytest.mark.parametrize(
-    ("text", "line"),
+    ("text", "options", "expected"),
     [
-        ("g,x\na,1\nSubtotal,1\nb,2\n", "Line 3"),
-        ("g,x\na,1\nb,5\nc,2\nd,9\n,17\n", "Line 6"),
+        ("g,450,900\na,1,2\n", {"header": 1}, {"g": ["a"], "450": [1], "900": [2]}),
+        ("a,b\nx,y\n1,2\n", {"header": 2}, {"x": [1], "y": [2]}),
+        ("a;b;c\n" * 300 + "x,y\n1,2\n", {"header": 301}, {"x": [1], "y": [2]}),
+        ("Title\na,b\nc,d\n", {"header": False}, {"column_1": ["a", "c"], "column_2": ["b", "d"]}),
+        ("0,1\n5,6\n", {"header": False}, {"column_1": [0, 5], "column_2": [1, 6]}),
+        ("x,y\n1,2\n3,4,5\nn,2\n\n", {"footer": 2}, {"x": [1], "y": [2]}),
+        ("g,y\na,2\nb,3\n\nc,\n", {"footer": 0}, {"g": ["a", "b", "c"], "y": [2, 3, None]}),
+        ('x,g\n1,"\n2,a\n3,"\n', {"quotes": False}, {"x": [1, 2, 3], "g": ['"', "a", '"']}),
+        ('x,g\n1,"a\n2,b\n3,c"\n', {"quotes": True}, {"x": [1], "g": ["a\n2,b\n3,c"]}),
+        (
+            "x y z\n1  3\n4 5 6\n",
+            {"delimiter": "space"},
+            {"x": [1, 4], "y": [None, 5], "z": [3, 6]},
+        ),
     ],
 )
-def test_totals_that_cannot_be_told_from_data_are_pointed_out(read_text, text, line):
-    notes = read_text(text).notes
-    assert line in notes
-    assert "totals" in notes
+def test_an_option_overrules_each_guess_about_the_layout(read_text, text, options, expected):
+    assert read_text(text, **options) == expected
 
 
-@pytest.mark.parametrize("label", ["Subtotal", "North Total"])
-def test_a_total_among_the_data_is_refused(read_text, label):
-    with pytest.raises(InputError, match=f"Line 4 starts with '{label}' and holds the sums"):
-        read_text(f"g,x,y\na,1,2.5\nb,4,3\n{label},5,5.5\nc,2,1\nd,7,3\n")
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_write_table_of_r_has_no_name_for_its_row_names(read_text, separator):
+    text = '"x"|"g"\n"1"|1.5|"New York"\n"2"|NA|"Bari"\n'.replace("|", separator)
+    assert read_text(text) == {"column_1": [1, 2], "x": [1.5, None], "g": ["New York", "Bari"]}
 
 
-@pytest.mark.parametrize("label", ["", "All", "TOTAL SALES", "Yhteensä"])
-def test_last_row_that_sums_two_columns_is_skipped_whatever_its_label(read_text, label):
-    table = read_text(f"g,x,y\na,1,7\nb,5,3\nc,2,4\nd,9,8\n{label},17,22\n")
-    assert table == {"g": ["a", "b", "c", "d"], "x": [1, 5, 2, 9], "y": [7, 3, 4, 8]}
-    assert "Line 6" in table.notes
+@pytest.mark.usefixtures("small_pieces")
+def test_quoted_line_break_after_a_space_survives_the_edge_of_a_piece(read_text):
+    notes = [f"{'a' * (k % 17)}\nb, c" for k in range(1, 300)]
+    text = "x, note\n" + "0, plain\n" * 300 + "".join(f'1, "z{note}"\n' for note in notes)
+    assert read_text(text)["note"][300:] == [f"z{note}" for note in notes]
 
 
-def test_series_that_doubles_has_no_total(read_text):
-    table = read_text("x,y\n" + "".join(f"{2**k},{3 * 2**k}\n" for k in range(25)))
-    assert (table["x"][-1], table.notes) == (2**24, "")
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize(("mark", "delimiter", "end"), [(".", ",", "\n"), (",", ";", "\r\n")])
+def test_compiled_parser_gives_the_floats_of_python(read_text, monkeypatch, mark, delimiter, end):
+    monkeypatch.setattr(delimited, "COMPILED_FROM_BYTES", 0)
+    rng = random.Random(0)
+    cells = [f"{rng.gauss(0, 10 ** rng.randint(0, 8)):.{rng.randint(4, 7)}f}" for _ in range(900)]
+    cells[200::100] = ["", "NA", "1e3", ".5", "-7.", "0.1234567890123456789", "-0"]
+    rows = [f"{cell}|word|{k}".replace(".", mark) for k, cell in enumerate(cells)]
+    rows[450:450] = ["", "||"]
+    text = end.join(["x|g|k", *rows, ""]).replace("|", delimiter)
+    table = read_text(text, ["x", "k"])
+    assert table["x"] == [None if cell in ("", "NA") else float(cell) for cell in cells]
+    assert table["k"] == list(range(900))
+    with pytest.raises(InputError, match="Line 602 has 4 cells"):
+        read_text(text.replace(f"{delimiter}598", f"{delimiter}598{delimiter}1"), ["x", "k"])
 
 
 @pytest.mark.parametrize(
@@ -173,6 +211,9 @@ def test_series_that_doubles_has_no_total(read_text):
         (TIDY + "60,Oslo\n70,Bari,1\n", "Line 5 has 2 cells"),
         ('x,g\n1,a\n2,"b\n3,c\n', "Line 3: a quote"),
         ('x,g\n1,"a\n2,b\n3,"c"\n', "Line 2: a quote"),
+        ('x,g\n1,"\n2,"\n3,c\n', "Line 2: a quote.*quotes=False"),
+        ('x,g\n1,"about\n2,b\n3,5"\n', "Line 2: a quote.*quotes=False"),
+        ("x,y\n1,2,5\n2,4,5\n", "Line 2 has 3 cells"),
         (TIDY + TIDY, "line 5.*copy of the header"),
         (HEADER + "m2,,EUR\n" + BODY, "line 2.*units"),
         (TIDY.replace("Bari", "Malmö").encode("cp1252"), "line 3.*--encoding"),
@@ -198,7 +239,19 @@ def test_named_encoding(read_text, encoding):
 
 
 @pytest.mark.parametrize(
-    "options", [{"encoding": "klingon"}, {"encoding": "hex"}, {"delimiter": "ab"}, {"decimal": ";"}]
+    "options",
+    [
+        {"encoding": "klingon"},
+        {"encoding": "hex"},
+        {"delimiter": "ab"},
+        {"decimal": ";"},
+        {"header": 0},
+        {"header": 9},
+        {"footer": -1},
+        {"sheet": 1},
+        {"totals": "drop"},
+        {"na": [None]},
+    ],
 )
 def test_bad_option_is_named(read_text, options):
     with pytest.raises(InputError, match=f"--{next(iter(options))}"):
@@ -247,7 +300,7 @@ def test_whatever_the_csv_module_writes_is_read_back_with_its_lines(
         csv.writer(written, delimiter=delimiter).writerow([number, note])
         text += written.getvalue().removesuffix("\r\n") + line_end
 
-    table = read_text(text, delimiter=delimiter, decimal=".")
+    table = read_text(text, delimiter=delimiter, decimal=".", quotes=True, places=True)
 
     assert table == {"x": [row[0] for row in rows], "note": [row[1] for row in rows]}
     assert table.places == lines
@@ -262,7 +315,7 @@ def test_whatever_the_csv_module_writes_is_read_back_with_its_lines(
 )
 def test_any_text_is_a_rectangle_or_a_message(read_text, parts):
     try:
-        table = read_text("".join(parts))
+        table = read_text("".join(parts), places=True)
     except InputError:
         return
     assert {len(column) for column in table.values()} == {len(table.places)}

@@ -38,7 +38,7 @@ def parse(arguments: Sequence[str] | None) -> dict[str, Any]:
     """Return the options that were given. The others keep the library's defaults."""
     parser = _Parser(
         prog="fitline",
-        description="Linear, logistic and softmax regression on CSV, Parquet and xlsx files.",
+        description="Linear, logistic and softmax regression on CSV, Parquet, xlsx and other files.",
         **_style("\n".join(text.splitlines()[1] for text in _EXAMPLES.values())),
     )
     parser.add_argument("--version", action="version", version=f"fitline {__version__}")
@@ -190,11 +190,41 @@ def _solving(command: argparse.ArgumentParser) -> Any:
 
 
 def _reading(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("reading").add_argument
+    either = argparse.BooleanOptionalAction
+    add = command.add_argument_group("reading: where the table lies").add_argument
     add("--encoding", metavar="NAME", help="of a text file, such as cp1252 or gbk (utf-8)")
-    add("--delimiter", metavar="CHAR", help="between cells, such as ';' or tab (detected)")
-    add("--decimal", metavar="MARK", help="'.' or ',' (detected)")
+    add("--delimiter", metavar="CHAR", help="between cells, such as ';', tab or space")
+    add("--quotes", action=either, help="whether a quotation mark may enclose a cell")
     add("--sheet", metavar="NAME", help="of a workbook, by name or number (the first table)")
+    add("--header", type=_line, metavar="LINE", help="the line with the columns' names, from 1")
+    add("--no-header", dest="header", action="store_false", help="the first row is data")
+    add("--footer", type=int, metavar="N", help="skip the last N lines, and no footnotes")
+    add("--totals", choices=("skip", "keep"), help="rows that may be totals of those above")
+
+    add = command.add_argument_group("reading: what the cells mean").add_argument
+    add("--decimal", metavar="MARK", help="'.' or ','")
+    add("--dayfirst", action=either, help="whether 01/02/2024 is in February")
+    add("--earliest-year", type=int, metavar="YEAR", help="that two digits may stand for")
+    add("--clock", choices=("h:mm", "m:ss"), help="what 58:00 counts")
+    for flag, purpose in (("--na", "cells that are missing"), ("--not-na", "cells that are data")):
+        purpose += "; COLUMN=CELL for one column"
+        add(flag, action="extend", type=_spellings, metavar="CELL,...", help=purpose)
+    add("--similar-labels", choices=("merge", "keep"), help="such as Aa and AA")
+
+
+def _line(text: str) -> int:
+    if text.lower() in ("false", "none"):
+        return False
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not the number of a line")
+    return int(text)
+
+
+def _spellings(text: str) -> list[str | dict[str, str]]:
+    pairs = [word.rpartition("=") for word in _words(text)]
+    return [
+        {column: cell} if column and cell else column + sign + cell for column, sign, cell in pairs
+    ]
 
 
 def _words(text: str) -> list[str]:

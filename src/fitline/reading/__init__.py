@@ -1,12 +1,15 @@
 """Files and data frames, read as batches of numbers and labels.
 
-`opening` turns what the user gave into parts, one for each file or frame. A part knows a format
-and yields chunks of cells. A `ColumnReader` decides what a column's cells mean, and `Table`
-joins the two.
+1. `opening` turns what the user gave into a `Table` of parts, one for each file or frame.
+2. A part, from `formats`, yields blocks of cells that are not yet interpreted.
+3. A `Reader` takes the rows of `totals` out, and has `cells` decide what each column means.
+4. `staging` keeps the batches as `chunks`, and looks over the `profiles` of a training table.
+
+What was decided becomes the `conventions` that a model saves.
 """
 
 from fitline.reading.opening import input_paths, open_table
 from fitline.reading.options import ReadOptions
-from fitline.reading.table import RawBatch, Table
+from fitline.reading.table import Table
 
-__all__ = ["RawBatch", "ReadOptions", "Table", "input_paths", "open_table"]
+__all__ = ["ReadOptions", "Table", "input_paths", "open_table"]

@@ -33,7 +33,8 @@ def to_numpy(cells: Cells, dtype: Any = np.float64, missing: float = np.nan) -> 
     """Return the values, with `missing` for nulls: a view, if the type agrees and none is null."""
     if not len(cells):
         return np.empty(0, dtype)
-    cells = cells.cast(pa.from_numpy_dtype(dtype), safe=False)
+    if cells.type != (wanted := pa.from_numpy_dtype(dtype)):
+        cells = cells.cast(wanted, safe=False)
     values = np.frombuffer(cells.buffers()[1], dtype, cells.offset + len(cells))[cells.offset :]
     return np.where(to_mask(cells.is_null()), missing, values) if cells.null_count else values
 
@@ -52,11 +53,22 @@ def whole(cells: Any) -> Cells:
     """Return a chunked array as one array, without a copy if it has one chunk."""
     if not isinstance(cells, pa.ChunkedArray):
         return cells
-    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    if cells.num_chunks == 1:
+        return cells.chunk(0)
+    is_large = cells.type == pa.string() and cells.nbytes >= 2**31
+    return (cells.cast(pa.large_string()) if is_large else cells).combine_chunks()
 
 
-def is_text(arrow_type: Any) -> bool:
-    return arrow_type in (pa.string(), pa.large_string(), pa.string_view())
+def is_text(cells: Any) -> bool:
+    return isinstance(cells, pa.Array) and cells.type in (pa.string(), pa.large_string())
+
+
+def with_nulls(cells: Cells, missing: Array) -> Cells:
+    return (
+        pc.if_else(from_numpy(missing), pa.nulls(1, cells.type)[0], cells)
+        if missing.any()
+        else cells
+    )
 
 
 def _bits(mask: Array) -> Any:

@@ -12,8 +12,8 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from fitline.linalg.arrays import Array
-from fitline.reading.columns import Batch, Column, Numbers, cut
-from fitline.reading.labels import is_missing
+from fitline.reading.columns import Batch, Column, Numbers, among, cut
+from fitline.reading.labels import has_gaps, is_missing
 from fitline.sources.source import add
 from fitline.sources.threads import ordered_map, thread_count
 
@@ -35,7 +35,7 @@ class Chunk(Batch):
             positions = rows = np.flatnonzero(rows)
         if len(positions) == self.n_rows:
             return self
-        place = partial(_place, self.place, positions)
+        place = among(self.place, positions)
         return replace(self, columns=_Cut(self.columns, rows), n_rows=len(positions), place=place)
 
     def complete(self, names: Sequence[str]) -> Array:
@@ -49,16 +49,12 @@ class Chunk(Batch):
 def as_chunk(batch: Batch, index: int, names: Mapping[str, str]) -> Chunk:
     """Find a batch's gaps. `names` maps the model's names to the table's."""
     columns = {ours: batch.columns[theirs] for ours, theirs in names.items()}
-    gaps = (name for name, column in columns.items() if is_missing(column).any())
+    gaps = (name for name, column in columns.items() if has_gaps(column))
     return Chunk(columns, batch.n_rows, batch.place, index, frozenset(gaps))
 
 
 def empty_chunk(names: Iterable[str], index: int = 0) -> Chunk:
     return Chunk(dict.fromkeys(names, Numbers(np.empty(0))), 0, str, index, frozenset())
-
-
-def _place(place: Callable[[int], str], positions: Array | range, row: int) -> str:
-    return place(int(positions[row]))
 
 
 class _Cut(Mapping[str, Column]):
@@ -93,6 +89,10 @@ class Chunks(ABC):
     @abstractmethod
     def where(self, choose: Task[Array]) -> Chunks:
         """Return the same chunks, each with only the rows of the mask that `choose` gives it."""
+
+    @abstractmethod
+    def map(self, change: Task[Chunk]) -> Chunks:
+        """Return the chunks as `change` leaves them."""
 
     def each(self, task: Task[T]) -> list[T]:
         return self.fold(partial(_listed, task))
@@ -130,6 +130,14 @@ class LocalChunks(Chunks):
             for load, bits in zip(self.loaders, masks, strict=True)
         ]
         return LocalChunks(loaders, self.n_jobs, self.resident)
+
+    def map(self, change: Task[Chunk]) -> LocalChunks:
+        loaders = [partial(_load_changed, load, change) for load in self.loaders]
+        return LocalChunks(loaders, self.n_jobs, self.resident)
+
+
+def _load_changed(load: Loader, change: Task[Chunk]) -> Chunk:
+    return change(load())
 
 
 def _load_chosen(load: Loader, bits: Array) -> Chunk:

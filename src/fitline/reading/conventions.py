@@ -1,12 +1,20 @@
 """What reading decided about the training table. A model keeps it, and reads new rows by it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
+from fitline.reading.options import Spellings
 
-from fitline.errors import InputError
-from fitline.reading.columns import Batch, Numbers
-from fitline.reading.labels import is_missing
+
+class ColumnConventions(NamedTuple):
+    """The conventions of one column."""
+
+    is_date: bool
+    is_time: bool | None
+    unit: str
+    answer: str | bool | None
+    merged: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -15,40 +23,23 @@ class Conventions:
 
     dates: tuple[str, ...] = ()  # the columns that held dates
     units: tuple[tuple[str, str], ...] = ()  # the columns that were written with a unit, and it
+    times: tuple[str, ...] | None = None  # those that held times; None if that was not recorded
+    # By column, the value of `decimal`, `dayfirst` or `clock`. "h:mm:ss" leaves the last open.
+    answers: tuple[tuple[str, str | bool], ...] = ()
+    earliest_year: int | None = None
+    na: Spellings = ()
+    not_na: Spellings = ()
+    merged: tuple[tuple[str, str, str], ...] = ()  # a column, a label, and the level that it joined
+    header: int | bool | None = None  # as it was given
 
-    def check(self, batch: Batch, ours: str, theirs: str) -> None:
-        """Refuse a numeric column that is written otherwise than in the training table."""
-        _check_dates(batch, theirs, ours in self.dates)
-        if unit := dict(self.units).get(ours):
-            _check_unit(batch, theirs, unit)
+    def of(self, name: str) -> ColumnConventions:
+        dates, times, units, answers = self._by_column
+        is_time = None if self.times is None else name in times
+        merged = {label: level for column, label, level in self.merged if column == name}
+        return ColumnConventions(
+            name in dates, is_time, units.get(name, ""), answers.get(name), merged
+        )
 
-
-def _check_dates(batch: Batch, name: str, fitted_on_dates: bool) -> None:
-    """Refuse numbers for dates, and the reverse: a spreadsheet counts its days from 1899."""
-    column = batch.columns[name]
-    if isinstance(column, Numbers) and column.dates != fitted_on_dates:
-        for row in np.flatnonzero(~is_missing(column))[:1]:
-            cause = (
-                f"{column.values[row]:.15g} is not a date, and the model was fitted on dates. "
-                "Write it as 2024-01-31; in a spreadsheet, format the cells as dates."
-                if fitted_on_dates
-                else "this is a date, and the model was fitted on plain numbers. "
-                "Give such numbers here too, or fit the model again on dates."
-            )
-            raise InputError(f"Column {name!r}, {batch.place(int(row))}: {cause}")
-
-
-def _check_unit(batch: Batch, name: str, unit: str) -> None:
-    column = batch.columns[name]
-    if not isinstance(column, Numbers) or column.unit == unit:
-        return
-    if column.unit:
-        wrong = ~np.isnan(column.values)
-        cause = f"is in {column.unit!r}, and the model was fitted on {unit!r}. Convert it"
-    else:
-        # A spreadsheet stores 12% as 0.12, so only a larger number is in doubt.
-        wrong = (np.abs(column.values) > 1) & (unit == "%")
-        cause = "has no '%', and the model was fitted on percentages. Write 12% or 0.12"
-    if wrong.any():
-        place = batch.place(int(wrong.argmax()))
-        raise InputError(f"Column {name!r}, {place}: the value {cause}.")
+    @cached_property
+    def _by_column(self) -> tuple[set[str], set[str], dict[str, str], dict[str, str | bool]]:
+        return set(self.dates), set(self.times or ()), dict(self.units), dict(self.answers)

@@ -3,21 +3,31 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from fitline.linalg.arrays import Array
 from fitline.reading.columns import Batch, Column, Label, Labels, Numbers
+from fitline.reading.similar import are_one_word, by_letters, letters
 
-# A leading zero marks a code, such as the postcode 0150, and past 15 digits a float loses some.
-_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})(\.\d+)?")
-_BOOLEANS = {"true": True, "false": False}
-# Whole numbers that span less than this are coded by counting, ten times faster than by sorting.
+BOOLEANS = {"true": True, "false": False}
+# A leading zero marks a code, such as the postcode 0150. Past 15 digits only an integer is exact.
+_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,14})(\.\d+)?|[1-9]\d{15,99})")
+_WHOLE = re.compile(r"[+-]?\d{1,100}")
+# Whole numbers that span less than this, or than a few times their count, are coded by marking
+# those that occur, which is ten times faster than sorting.
 _COUNTABLE = 1 << 20
 
 
 def is_missing(column: Column) -> Array:
     return np.isnan(column.values) if isinstance(column, Numbers) else column.codes < 0
+
+
+def has_gaps(column: Column) -> bool:
+    if isinstance(column, Numbers):
+        return column.extent.present < len(column.values)
+    return bool(np.minimum.reduce(column.codes, initial=0) < 0)
 
 
 def numbers(batch: Batch, name: str) -> Array:
@@ -32,20 +42,32 @@ def as_labels(column: Column) -> Labels:
     """Return a column as labels. Numbers become their distinct values, whole ones as integers."""
     if isinstance(column, Labels):
         return column
-    values, missing = column.values, is_missing(column)
-    if missing.any():
-        present = as_labels(Numbers(values[~missing]))
-        codes = np.full(len(values), -1)
-        codes[~missing] = present.codes
-        return Labels(codes, present.levels)
-    if values.size and values.max() < (low := values.min()) + _COUNTABLE and low % 1 == 0:
-        steps = (values - low).astype(np.intp)
-        if np.array_equal(steps + low, values):
-            used = np.bincount(steps) > 0
-            levels = tuple(int(low) + step for step in np.flatnonzero(used).tolist())
-            return Labels((np.cumsum(used) - 1)[steps], levels)
-    distinct, codes = np.unique(values, return_inverse=True)
-    return Labels(codes, tuple(int(v) if v.is_integer() else v for v in distinct.tolist()))
+    values, (low, high, present) = column.values, column.extent
+    if present < len(values):
+        filled = ~is_missing(column)
+        labels = as_labels(Numbers(values[filled]))
+        codes = np.full(len(values), -1, np.int32)
+        codes[filled] = labels.codes
+        return Labels(codes, labels.levels)
+    if max(-low, high) < 2**53 and np.array_equal(whole := values.astype(np.int64), values):
+        return whole_labels(whole)
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return Labels(inverse, tuple(int(v) if v.is_integer() else v for v in distinct.tolist()))
+
+
+def whole_labels(values: Array) -> Labels:
+    """Return integers as labels, with their levels in rising order."""
+    low, high = (int(values.min()), int(values.max())) if len(values) else (0, -1)
+    if high - low > max(_COUNTABLE, 4 * len(values)) or high >= 2**63:
+        distinct, inverse = np.unique(values, return_inverse=True)
+        return Labels(inverse, tuple(distinct.tolist()))
+    steps = np.subtract(values, low, dtype=np.int64, casting="unsafe") if low else values
+    used = np.zeros(high - low + 1, bool)
+    used[steps] = True
+    if used.all():
+        return Labels(steps.astype(np.int32), tuple(range(low, high + 1)))
+    codes = (np.cumsum(used, dtype=np.int32) - 1)[steps]
+    return Labels(codes, tuple((np.flatnonzero(used) + low).tolist()))
 
 
 def tally(column: Labels) -> dict[Label, int]:
@@ -60,7 +82,7 @@ def meaning(label: Label) -> Label:
         return label
     if _NUMBER.fullmatch(label):
         return float(label) if "." in label else int(label)
-    return _BOOLEANS.get(label.lower(), label)
+    return BOOLEANS.get(label.lower(), label)
 
 
 def sort_labels(labels: Iterable[Label]) -> tuple[Label, ...]:
@@ -78,24 +100,42 @@ class Lookup:
     """Finds labels among known levels. The text "2" and the number 2.0 find each other."""
 
     def __init__(self, levels: Sequence[Label]) -> None:
-        self.exact = {level: code for code, level in enumerate(levels)}
-        self.spelled = {meaning(level): code for code, level in enumerate(levels)}
+        self.exact = dict(zip(levels, range(len(levels)), strict=True))
+
+    @cached_property
+    def _spelled(self) -> dict[Label, int]:
+        return {meaning(level): code for level, code in self.exact.items()}
+
+    @cached_property
+    def _similar(self) -> dict[str, list[str]]:
+        return by_letters(self.exact)
 
     def code(self, label: Label) -> int:
         """Return the position of a label among the levels, or -1."""
         if label in self.exact:
             return self.exact[label]
         if not isinstance(label, str):
-            return self.spelled.get(label, -1)
-        # Two different texts never match: "1.1" and "1.10" may be two versions of a product.
+            return self._spelled.get(label, -1)
+        # A number in text never matches another text: "1.1" and "1.10" may be two versions.
         with suppress(ValueError):
-            return self.exact.get(float(label), -1)
+            return self.exact.get(int(label) if _WHOLE.fullmatch(label) else float(label), -1)
         return self.exact.get(meaning(label), -1)
 
+    def _code_of_cell(self, label: Label) -> int:
+        if (code := self.code(label)) >= 0 or not isinstance(label, str):
+            return code
+        similar = self._similar.get(letters(label), [])
+        return (
+            self.exact[similar[0]] if len(similar) == 1 and are_one_word([label, *similar]) else -1
+        )
+
     def codes(self, column: Column) -> Array:
-        """Return each row's position among the levels: -1 where it is missing or unknown."""
+        """Return each row's position among the levels: -1 where it is missing or unknown.
+
+        A cell "LEEDS" finds the level "Leeds".
+        """
         labels = as_labels(column)
-        return np.array([*map(self.code, labels.levels), -1], dtype=np.intp)[labels.codes]
+        return np.array([*map(self._code_of_cell, labels.levels), -1], dtype=np.intp)[labels.codes]
 
 
 def label_at(column: Column, row: int) -> Label:

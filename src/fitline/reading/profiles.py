@@ -1,6 +1,7 @@
-"""What each column holds, gathered while the table is read, and which columns say nothing."""
+"""What each column of a training table holds, and which columns would only spoil a fit."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -9,41 +10,53 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.reading.chunks import Chunk
-from fitline.reading.columns import Column, Label, Numbers
-from fitline.reading.labels import is_missing, tally
+from fitline.reading.columns import Label, Labels, Numbers
+from fitline.reading.labels import tally
 from fitline.reading.options import MAX_LEVELS
 
-# Text is an identifier when its distinct values number at least this share of its rows.
+# A column is an identifier when its distinct values number at least this share of its rows.
 NEARLY_ALL = 0.9
-_COUNTER_NAME = re.compile(r"id|rownames|unnamed: \d+", re.IGNORECASE)
-# These may count rows too, but a column is left out unasked only under one of the names above.
-_KEY_NAME = re.compile(r"(?i:(.*[ _.-])?(id|no\.?|nr\.?|#)|index|row|序号|编号)|.*[a-z]I[dD]")
+_ID_NAME = re.compile(
+    r"(?i:(.*[ _.-])?id|rownames|unnamed: \d+|.+[ _.-](no|nr|#)\.?|"
+    r"(row|serial|record|case|line|employee|customer|order|account)[ _.-]?(number|num|no))"
+    r"|.*[a-z](I[dD]|No)|.*(序号|编号|学号|工号|番号|번호)"
+)
+# These may name a measurement too, such as nitric oxide, so their values must also run in order.
+_COUNTER_NAME = re.compile(r"(?i:(no|nr|obs)\.?|#|№|s/n|index|idx|row)")
+_DIGIT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])")
 
 
 class Profile(NamedTuple):
     """Facts about one column that merge across chunks."""
 
-    kinds: frozenset[str]  # of "numbers", "dates", "booleans" and "text"; none if it is empty
-    present: int = 0
+    present: int
     distinct: int = 0  # summed over the chunks, so at least the true number
-    labels: frozenset[Label] | None = frozenset()  # None where they are not kept
-    units: frozenset[str] = frozenset()  # "" stands for bare numbers
+    low: float = np.inf
+    high: float = -np.inf
+    labels: Counter[Label] | None = None  # with their rows; None for numbers, and past the limit
+    is_labelled: bool = False
 
     @property
     def is_identifier(self) -> bool:
-        distinct = len(self.labels) if self.labels else self.distinct
-        return "booleans" not in self.kinds and distinct >= max(3, NEARLY_ALL * self.present)
+        distinct = (
+            len(self.labels) if self.labels else min(self.distinct, abs(self.high - self.low) + 1)
+        )
+        return distinct >= max(3, NEARLY_ALL * self.present)
 
-    def merge(self, other: "Profile") -> "Profile":
+    def merge(self, later: "Profile") -> "Profile":
+        if not (self.present and later.present):
+            return self if self.present else later
         labels = None
-        if self.labels is not None and other.labels is not None:
-            labels = self.labels if other.labels <= self.labels else self.labels | other.labels
+        if self.labels is not None and later.labels is not None:
+            labels = self.labels.copy()
+            labels.update(later.labels)
         return Profile(
-            self.kinds | other.kinds,
-            self.present + other.present,
-            self.distinct + other.distinct,
+            self.present + later.present,
+            self.distinct + later.distinct,
+            min(self.low, later.low),
+            max(self.high, later.high),
             None if labels is None or len(labels) > MAX_LEVELS else labels,
-            self.units | other.units,
+            self.is_labelled,
         )
 
 
@@ -55,75 +68,107 @@ def merge_profiles(left: Profiles, right: Profiles) -> Profiles:
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Profiles the `columns`. Those among `wildcards` were not asked for by name."""
+class Profiler:
+    """The `modelled` columns give terms, and the `unasked` among them were not named by the user."""
 
-    columns: Collection[str]
-    wildcards: Collection[str]
+    modelled: Collection[str]
+    unasked: Collection[str]
     unnamed: Collection[str]
+    counts_labels: bool = False  # whether every label's rows are needed, to merge similar labels
 
     def profile(self, chunk: Chunk) -> Profiles:
         return {
-            name: _profile(chunk.columns[name], name in chunk.gaps, self._may_be_a_key(name))
-            for name in self.columns
-            if name in chunk.columns
+            name: self._of_numbers(name, column)
+            if isinstance(column, Numbers)
+            else self._of_labels(name, column, name in chunk.gaps)
+            for name, column in chunk.columns.items()
         }
 
-    def _may_be_a_key(self, name: str) -> bool:
-        return name in self.wildcards and (
-            self._is_counter(name) or bool(_KEY_NAME.fullmatch(name))
+    def _of_numbers(self, name: str, column: Numbers) -> Profile:
+        (low, high, present), distinct = column.extent, 0
+        if name in self.unasked and self._may_count_rows(name):
+            values = column.values[column.values == column.values]
+            if high > 2**53:  # where floats no longer tell neighbours apart
+                distinct, high = present, np.inf
+            elif np.array_equal(values, np.rint(values)):
+                distinct = int(np.count_nonzero(np.diff(np.sort(values)))) + 1
+        return Profile(present, distinct, low, high)
+
+    def _of_labels(self, name: str, column: Labels, has_gaps: bool) -> Profile:
+        n_rows, n_levels = len(column.codes), len(column.levels)
+        if n_levels > MAX_LEVELS and name not in self.modelled:
+            return Profile(n_rows, is_labelled=True)
+        is_plain = not has_gaps and 10 * n_levels < min(n_rows, MAX_LEVELS)
+        if not self.counts_labels and (is_plain or name not in self.modelled):
+            levels = column.levels if name in self.modelled else ()
+            return Profile(n_rows, labels=Counter(dict.fromkeys(levels, 1)), is_labelled=True)
+        counts = Counter(tally(column))
+        kept = counts if len(counts) <= MAX_LEVELS else None
+        return Profile(counts.total(), len(counts), labels=kept, is_labelled=True)
+
+    def _may_count_rows(self, name: str) -> bool:
+        return name in self.unnamed or bool(
+            _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)
         )
 
-    def _is_counter(self, name: str) -> bool:
-        return name in self.unnamed or bool(_COUNTER_NAME.fullmatch(name))
-
     def overflowing(self, profiles: Profiles) -> set[str]:
-        """Return the identifiers that need not be kept, and refuse other columns as varied."""
-        names = {name for name, profile in profiles.items() if profile.labels is None}
+        """Return the identifiers that need not be kept, and refuse other terms as varied."""
+        names = {
+            n
+            for n, p in profiles.items()
+            if p.is_labelled and p.labels is None and n in self.modelled
+        }
         for name in sorted(names):
-            if not (name in self.wildcards and profiles[name].is_identifier):
+            if not (name in self.unasked and profiles[name].is_identifier):
                 raise too_many_levels(name)
         return names
 
-    def left_out(self, profiles: Profiles) -> dict[str, str]:
+    def left_out(self, profiles: Profiles, of_codes: Collection[str] = ()) -> dict[str, str]:
         """Return the columns that would only spoil the fit, each with the note that says so."""
         self.overflowing(profiles)
         notes = {}
         for name, profile in profiles.items():
-            _check_one_kind(name, profile)
-            if name not in self.wildcards:
-                continue
-            is_text = "text" in profile.kinds
-            if not profile.present:
+            if name in self.unasked and not profile.present:
                 notes[name] = f"Column {name!r} is left out: it is empty."
-            elif profile.is_identifier and (is_text or self._is_counter(name)):
-                what = "its text differs in nearly every row" if is_text else "it counts the rows"
+            elif name in self.unasked and (why := self._identifies(name, profile, of_codes)):
                 notes[name] = (
-                    f"Column {name!r} is left out as an identifier: {what}. "
+                    f"Column {name!r} is left out as an identifier: {why}. "
                     "Name it in a formula to use it."
                 )
         return notes
 
+    def _identifies(self, name: str, profile: Profile, of_codes: Collection[str]) -> str:
+        if name in of_codes:
+            return "it holds codes of digits and letters"
+        if not profile.is_identifier:
+            return ""
+        if profile.is_labelled:
+            return "its text differs in nearly every row"
+        runs_in_order = profile.high - profile.low < 1.5 * profile.present
+        return "it numbers the rows" if runs_in_order or not _COUNTER_NAME.fullmatch(name) else ""
+
     def suspects(self, profiles: Profiles, left_out: Collection[str]) -> list[str]:
-        """Return a note for each column that is fitted, though it may be an identifier."""
-        return [
-            f"Column {name!r} looks like an identifier, and was fitted as a number. "
-            "If it is one, leave it out (drop= or --drop)."
-            for name, profile in profiles.items()
-            if name not in left_out and "numbers" in profile.kinds and profile.is_identifier
-        ]
+        """Return a note for each column that is fitted as numbers, though it may be something else."""
+        notes = []
+        for name, profile in profiles.items():
+            if name in left_out or profile.is_labelled:
+                continue
+            if profile.is_identifier:
+                notes.append(
+                    f"Column {name!r} looks like an identifier, and was fitted as a number. "
+                    "If it is one, leave it out (drop= or --drop)."
+                )
+            elif profile.low > 1e7 and all(
+                _DIGIT_DATE.fullmatch(f"{v:.15g}") for v in (profile.low, profile.high)
+            ):
+                notes.append(
+                    f"Column {name!r} has {profile.low:.0f}, and was read as numbers. "
+                    "If these are dates, write them as 2024-01-31."
+                )
+        return notes
 
 
-def _check_one_kind(name: str, profile: Profile) -> None:
-    """Refuse a column whose files or partitions disagree on what it holds."""
-    kinds, units = sorted(profile.kinds), profile.units
-    if len(kinds) == 1 and (len(units - {""}) > 1 or units == {"", "%"}):
-        kinds = [f"amounts in {unit!r}" if unit else "bare numbers" for unit in sorted(units)]
-    if len(kinds) > 1:
-        raise InputError(
-            f"Column {name!r} holds {' in some parts and '.join(kinds)} in others. "
-            "Give it one type and one unit throughout."
-        )
+Survey = Profiler  # the name that design.scan imports
 
 
 def too_many_levels(name: str) -> InputError:
@@ -131,18 +176,3 @@ def too_many_levels(name: str) -> InputError:
         f"Column {name!r} has more than {MAX_LEVELS:,} different values, which is the limit for "
         "categories. Leave it out (drop= or --drop), or merge its rare values."
     )
-
-
-def _profile(column: Column, has_gaps: bool, may_be_a_key: bool) -> Profile:
-    if isinstance(column, Numbers):
-        values = column.values[~is_missing(column)] if has_gaps else column.values
-        if not len(values):
-            return Profile(frozenset())
-        is_whole = may_be_a_key and np.array_equal(values, np.rint(values))
-        distinct = len(np.unique(values)) if is_whole else 0
-        kinds = frozenset(["dates" if column.dates else "numbers"])
-        return Profile(kinds, len(values), distinct, units=frozenset([column.unit]))
-    counts = tally(column)
-    kind = "booleans" if all(isinstance(level, bool) for level in counts) else "text"
-    labels = frozenset(counts) if len(counts) <= MAX_LEVELS else None
-    return Profile(frozenset([kind] if counts else []), sum(counts.values()), len(counts), labels)

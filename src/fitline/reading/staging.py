@@ -2,20 +2,40 @@
 
 import sys
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from fitline.errors import InputError
-from fitline.reading.chunks import Chunks, LocalChunks, as_chunk, empty_chunk, holding
+from fitline.reading.cells.decisions import holds_codes
+from fitline.reading.cells.evidence import MANY, Sign
+from fitline.reading.cells.words import missing_values
+from fitline.reading.chunks import (
+    Chunk,
+    Chunks,
+    Loader,
+    LocalChunks,
+    as_chunk,
+    empty_chunk,
+    holding,
+)
+from fitline.reading.columns import Labels
 from fitline.reading.conventions import Conventions
+from fitline.reading.formats.part import block_rows
 from fitline.reading.opening import open_table
 from fitline.reading.options import ReadOptions
-from fitline.reading.profiles import Profiles, Survey, merge_profiles
+from fitline.reading.profiles import Profiler, Profiles, merge_profiles
+from fitline.reading.reader import Reader, Revised
+from fitline.reading.sentinels import Suspect, check_sentinels, suspects
+from fitline.reading.similar import merges
 from fitline.reading.spill import Spill
 from fitline.reading.table import Table
+from fitline.reading.wanted import Wanted
+
+__all__ = ["Opened", "TrainingColumns", "Wanted", "is_dask", "opened"]
+
+_HOLDS = {Sign.DATE: "dates", Sign.BOOLEAN: "booleans", Sign.WORD: "text"}
 
 
 def is_dask(data: object) -> bool:
@@ -23,43 +43,10 @@ def is_dask(data: object) -> bool:
     return dask is not None and isinstance(data, dask.DataFrame)
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """Columns to read: the table's name for each of ours, and what some of them must hold."""
-
-    names: Mapping[str, str]
-    kinds: Mapping[str, Any]
-    conventions: Conventions | None  # of the training table; None for that table itself
-    every_row: bool = False  # rows of totals too
-
-    @classmethod
-    def of(
-        cls,
-        table: Table,
-        kinds: Mapping[str, str | None],
-        conventions: Conventions | None = None,
-        every_row: bool = False,
-    ) -> "Wanted":
-        """Find columns that hold "numbers", "labels" or, for None, whichever they turn out to."""
-        names: dict[str, str] = {}
-        for ours in kinds:
-            theirs = table.find(ours)
-            if names.setdefault(theirs, ours) != ours:
-                raise InputError(
-                    f"The column {theirs!r} would stand for both {names[theirs]!r} and {ours!r}. "
-                    "Give the table a column for each."
-                )
-        expected = {theirs: kinds[ours] for theirs, ours in names.items() if kinds[ours]}
-        return cls(
-            {ours: theirs for theirs, ours in names.items()}, expected, conventions, every_row
-        )
-
-    def batches(self, table: Table, raw: bool = False) -> Iterator[Any]:
-        for batch in table.batches(list(self.names.values()), self.kinds, raw, self.every_row):
-            for ours, theirs in self.names.items():
-                if self.conventions is not None and self.kinds.get(theirs) == "numbers":
-                    self.conventions.check(batch, ours, theirs)
-            yield batch
+class Staged(NamedTuple):
+    chunks: Chunks
+    profiles: Profiles
+    reader: Reader
 
 
 class TrainingColumns(NamedTuple):
@@ -82,26 +69,37 @@ class Opened:
     n_jobs: int | None
     spill: Spill
 
-    def read(self, wanted: Wanted, survey: Survey | None = None) -> tuple[Chunks, Profiles]:
-        survey = survey or Survey((), (), ())
+    def read(self, wanted: Wanted, profiler: Profiler | None = None) -> Staged:
+        reader = wanted.reader(self.table)
         if is_dask(self.data):
             from fitline.reading.partitions import read_partitions
 
-            chunks = read_partitions(self.data, wanted, self.options)
-            return chunks, chunks.fold(survey.profile, merge_profiles)
-        loaders, resident = [], self.table.in_memory
+            chunks = read_partitions(self.data, wanted, reader)
+            return Staged(
+                chunks, chunks.fold(profiler.profile, merge_profiles) if profiler else {}, reader
+            )
+        with suppress(Revised):
+            return self._stage(wanted, reader, profiler)
+        return self._stage(wanted, reader, profiler)  # now the reader has seen the whole table
+
+    def _stage(self, wanted: Wanted, reader: Reader, profiler: Profiler | None) -> Staged:
+        loaders: list[Loader] = []
         profiles: Profiles = {}
-        unwanted: set[str] = set()
-        for index, batch in enumerate(wanted.batches(self.table)):
-            names = {ours: theirs for ours, theirs in wanted.names.items() if ours not in unwanted}
+        names = wanted.names
+        for index, batch in enumerate(reader.batches()):
             chunk = as_chunk(batch, index, names)
-            profiles = merge_profiles(profiles, survey.profile(chunk))
-            unwanted = survey.overflowing(profiles)
-            if not resident and index > 0:
-                chunk = replace(chunk, place=partial(self._place, wanted, index))
-            loaders.append(holding(chunk) if resident else self.spill.keep(chunk))
+            if profiler:
+                profiles = merge_profiles(profiles, profiler.profile(chunk))
+                if unwanted := profiler.overflowing(profiles):
+                    names = {ours: theirs for ours, theirs in names.items() if ours not in unwanted}
+                    chunk = as_chunk(batch, index, names)
+            if self.table.in_memory:
+                loaders += map(holding, _cut_up(chunk))
+            else:
+                place = partial(_place, reader, index) if index else chunk.place
+                loaders.append(self.spill.keep(replace(chunk, place=place)))
         loaders = loaders or [holding(empty_chunk(wanted.names))]
-        return LocalChunks(loaders, self.n_jobs, resident), profiles
+        return Staged(LocalChunks(loaders, self.n_jobs, self.table.in_memory), profiles, reader)
 
     def read_training(
         self, kinds: Mapping[str, str | None], modelled: Collection[str], unasked: Collection[str]
@@ -110,18 +108,69 @@ class Opened:
 
         The `unasked` columns were not named by the user, so they may be left out.
         """
-        survey = Survey([n for n in kinds if n in modelled], set(unasked), set(self.table.unnamed))
-        chunks, profiles = self.read(Wanted.of(self.table, kinds), survey)
-        left_out = survey.left_out(profiles)
-        dates = tuple(name for name, profile in profiles.items() if "dates" in profile.kinds)
-        units = tuple((name, unit) for name, p in profiles.items() for unit in p.units if unit)
-        holds = {name: profile.kinds for name, profile in profiles.items()}
-        notes = [*left_out.values(), *survey.suspects(profiles, left_out)]
-        return TrainingColumns(chunks, holds, left_out, Conventions(dates, units), notes)
+        wanted, choice = Wanted.of(self.table, kinds), self.options.similar_labels
+        will_merge = choice == "merge" or (choice is None and not self.table.in_memory)
+        profiler = Profiler(set(modelled), set(unasked), set(self.table.unnamed), will_merge)
+        chunks, profiles, reader = self.read(wanted, profiler)
+        columns = {ours: reader.columns[theirs] for ours, theirs in wanted.names.items()}
+        of_codes = [
+            n for n, c in columns.items() if c.form == Sign.WORD and holds_codes(c.evidence)
+        ]
+        left_out = profiler.left_out(profiles, of_codes)
+        notes = [*left_out.values(), *profiler.suspects(profiles, left_out)]
+        conventions = wanted.learned(reader)
+        units, holds = dict(conventions.units), {}
+        merged: dict[str, dict[str, str]] = {}
+        of_totals: list[tuple[str, str]] = []
+        ends: list[Suspect] = []
+        for name, profile in profiles.items():
+            column = columns[name]
+            if name in modelled:
+                are_truths = bool(profile.labels) and all(
+                    isinstance(v, bool) for v in profile.labels or ()
+                )
+                kind = "booleans" if are_truths else _HOLDS.get(column.form or "", "numbers")
+                holds[name] = frozenset([kind] if profile.present else [])
+            if name in left_out:
+                continue
+            if column.form == Sign.NUMBER:
+                allowed = missing_values(column.not_na, frozenset()).numbers
+                ends += suspects(name, profile, units.get(name, ""), allowed)
+            elif profile.labels and choice != "keep" and Sign.CATEGORY not in column.evidence.rows:
+                if found := merges(name, profile.labels, will_merge, choice, notes.append):
+                    merged[name] = found
+                # So that a row of totals gets a missing prediction, and is no unknown level.
+                labels = sorted(reader.labels_of_totals[column.name] - profile.labels.keys())
+                of_totals += [(name, label) for label in labels[:MANY]]
+        check_sentinels(ends, chunks, notes.append)
+        if merged or of_totals:
+            chunks = chunks.map(partial(_with_merged, merged))
+            pairs = tuple((name, *pair) for name, found in merged.items() for pair in found.items())
+            conventions = replace(conventions, merged=pairs, na=(*conventions.na, *of_totals))
+        return TrainingColumns(chunks, holds, left_out, conventions, notes)
 
-    def _place(self, wanted: Wanted, index: int, row: int) -> str:
-        """Name a row by reading up to it again. A batch's own `place` may hold on to its text."""
-        return next(islice(wanted.batches(self.table), index, None)).place(row)
+
+def _cut_up(chunk: Chunk) -> list[Chunk]:
+    """Cut a frame into views for the threads. They share their levels, so each must outnumber them."""
+    levels = [len(column.levels) for column in chunk.columns.values() if isinstance(column, Labels)]
+    step = max(block_rows(len(chunk.columns)), 8 * max(levels, default=0))
+    if chunk.n_rows <= step:
+        return [chunk]
+    starts = enumerate(range(0, chunk.n_rows, step))
+    return [replace(chunk.take(slice(start, start + step)), index=index) for index, start in starts]
+
+
+def _place(reader: Reader, index: int, row: int) -> str:
+    """Name a row by reading up to it again. A batch's own `place` may hold on to its text."""
+    return next(islice(reader.batches(), index, None)).place(row)
+
+
+def _with_merged(merged: Mapping[str, Mapping[Any, str]], chunk: Chunk) -> Chunk:
+    columns = dict(chunk.columns)
+    for name, joins in merged.items():
+        if isinstance(column := columns[name], Labels):
+            columns[name] = column.renamed([joins.get(level, level) for level in column.levels])
+    return replace(chunk, columns=columns)
 
 
 @contextmanager

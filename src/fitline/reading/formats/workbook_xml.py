@@ -1,28 +1,35 @@
-"""Refuses a workbook that would fill the memory. A sheet loads as a full rectangle, however empty."""
+"""What is read from a workbook's XML before a sheet loads as a full rectangle, however empty."""
 
 import fnmatch
 import os
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
-from typing import IO
+from typing import IO, TypeAlias
 from xml.parsers import expat
 
 from fitline.errors import InputError
 from fitline.reading.options import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 
+# The first and the last cell of each merged range, as (row, column), by the name of the sheet.
+Merged: TypeAlias = dict[str, list[tuple[tuple[int, int], tuple[int, int]]]]
 
-def check_size(path: str) -> None:
+
+def inspect(path: str) -> Merged:
+    """Refuse a workbook that would fill the memory. Return the merged cells of an ods file."""
     if not zipfile.is_zipfile(path):
         # An xls sheet has at most 65,536 rows of 256 cells, which is within the limit on cells.
         _check_bytes(os.path.getsize(path))
-        return
+        return {}
     with zipfile.ZipFile(path) as archive:
         _check_bytes(sum(member.file_size for member in archive.infolist()))
-        for pattern, check in (("xl/worksheets/*.xml", _check_xlsx), ("content.xml", _check_ods)):
-            for name in fnmatch.filter(archive.namelist(), pattern):
-                with archive.open(name) as content:
-                    check(content)
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                _check_xlsx(sheet)
+        if "content.xml" not in archive.namelist():
+            return {}
+        with archive.open("content.xml") as sheets:
+            return _inspect_ods(sheets)
 
 
 def _check_bytes(n_bytes: int) -> None:
@@ -60,13 +67,17 @@ def _area(references: Iterable[Sequence[bytes]]) -> int:
     return height * sum((letter - ord("A") + 1) * 26**k for k, letter in enumerate(last[::-1]))
 
 
-def _check_ods(sheets: IO[bytes]) -> None:
+def _inspect_ods(sheets: IO[bytes]) -> Merged:
     """An ods file states no size, and writes a run of equal rows or cells once, with a count."""
     row = column = width = 0
+    merged: Merged = {}
+    name = ""
 
     def enter(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal row, column, width
+        nonlocal row, column, width, name
         if tag in ("table:table-cell", "table:covered-table-cell"):
+            if (height := int(attributes.get("table:number-rows-spanned", 1))) > 1:
+                merged.setdefault(name, []).append(((row - 1, column), (row + height - 2, column)))
             column += int(attributes.get("table:number-columns-repeated", 1))
             if "office:value-type" in attributes:
                 width = max(width, column)
@@ -74,8 +85,9 @@ def _check_ods(sheets: IO[bytes]) -> None:
         elif tag == "table:table-row":
             row, column = row + int(attributes.get("table:number-rows-repeated", 1)), 0
         elif tag == "table:table":
-            row = width = 0
+            row, width, name = 0, 0, attributes.get("table:name", "")
 
     parser = expat.ParserCreate()
     parser.StartElementHandler = enter
     parser.ParseFile(sheets)
+    return merged

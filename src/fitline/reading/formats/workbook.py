@@ -1,13 +1,14 @@
 """Spreadsheets. A sheet is held in memory, as the text that its cells stand for."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from functools import partial
 from typing import Any
 from xml.parsers.expat import ExpatError
 
+import numpy as np
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
@@ -17,61 +18,73 @@ from python_calamine import (
 )
 
 from fitline.errors import InputError
-from fitline.reading import arrow, footer, layout
-from fitline.reading.footer import FOOT_ROWS
-from fitline.reading.layout import HEAD_ROWS
-from fitline.reading.numbers import likely_decimal
+from fitline.reading import arrow
+from fitline.reading.cells.ambiguity import Dialect
+from fitline.reading.columns import Note, among
+from fitline.reading.formats import header_footer
+from fitline.reading.formats.part import CellBlock, Selection, counting_from
+from fitline.reading.formats.workbook_xml import Merged, inspect
 from fitline.reading.options import ReadOptions
-from fitline.reading.parts import Chunk, Dialect, Note, Request, chunk_rows, counting_from
-from fitline.reading.workbook_size import check_size
 from fitline.text import listing
+
+_THREE_DECIMALS = re.compile(r"-?\d{1,3}[.,]\d{3}")
 
 
 class Workbook:
     def __init__(self, path: str, options: ReadOptions, note: Note) -> None:
-        typed = _read_sheet(path, options.sheet, note)
+        self._typed, self._options, self._note = (
+            _read_sheet(path, options.sheet, note),
+            options,
+            note,
+        )
         # True numbers are written with the mark that the text cells are said to have.
-        mark = options.decimal or "."
-        has_fractions = any(type(cell) is float and cell % 1 for row in typed for cell in row)
-        rows = [[_as_text(cell, mark) for cell in row] for row in typed]
-        del typed
-        filled = [any(map(str.strip, row)) for row in rows]
-        top = filled.index(True) if True in filled else 0
-        end = len(rows) - filled[::-1].index(True) if True in filled else 0
-        found = layout.find_layout(rows[top : top + HEAD_ROWS], counting_from(top + 1), note)
-        start = top + found.start
-        self.dialect = Dialect(
-            decimal=mark if has_fractions else options.decimal,
-            likely_decimal=likely_decimal(rows[start : start + HEAD_ROWS]),
+        self._rows = rows = [
+            [_as_text(c, options.decimal or ".") for c in row] for row in self._typed
+        ]
+        filled = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
+        top = options.header - 1 if options.header else min(filled, default=0)
+        head = rows[top : top + header_footer.HEAD_ROWS]
+        self._layout = header_footer.find_layout(head, options, counting_from(top + 1), note)
+        self._filled = [index for index in filled if index >= top + self._layout.start]
+        names = dict(zip(self._layout.kept, self._layout.header, strict=True))
+        self._kept = [
+            k
+            for k in range(self._layout.width)
+            if k in names or any(rows[i][k] for i in self._filled)
+        ]
+        self.header: Sequence[str] = [names.get(k, "") for k in self._kept]
+        self.dialect = Dialect(marks=header_footer.decimal_marks(head[self._layout.start :]))
+
+    def blocks(self, selection: Selection) -> Iterator[CellBlock]:
+        if not self._filled:
+            return
+        top, end = self._filled[0], self._filled[-1] + 1
+        top = max(top, end - max(header_footer.FOOT_ROWS, self._options.footer or 0))
+        foot, place = self._rows[top:end], counting_from(top + 1)
+        end -= header_footer.footer_length(
+            foot, self._layout, self._options, selection, place, self._note
         )
-        names = dict(zip(found.kept, found.header, strict=True))
-        kept = [k for k in range(found.width) if k in names or any(r[k] for r in rows[start:end])]
-        self.header: Sequence[str] = [names.get(k, "") for k in kept]
-        foot = max(start, end - FOOT_ROWS)
+        rows = [index for index in self._filled if index < end]
+        cells = [arrow.strings([self._rows[index][k] for index in rows]) for k in self._kept]
+        columns = dict(enumerate(cells))
+        for position, kind in selection.kinds.items():
+            if kind != "labels":
+                columns[position] = arrow.strings(
+                    [self._clear(i, self._kept[position]) for i in rows]
+                )
+        yield CellBlock(columns, len(rows), among(counting_from(1), np.array(rows)), cells)
 
-        def occurs_above(word: str) -> bool:
-            return sum(word in row for row in rows[start:end]) > 1
-
-        end -= footer.footer_length(
-            rows[foot:end], found, occurs_above, counting_from(foot + 1), note
-        )
-        self._indices = [index for index in range(start, end) if filled[index]]
-        self._columns = [arrow.strings([rows[index][k] for index in self._indices]) for k in kept]
-        footer.check_subtotals(self._columns, lambda row: self._place(0, row), note)
-
-    def _place(self, start: int, row: int) -> str:
-        return f"row {self._indices[start + row] + 1}"
-
-    def chunks(self, request: Request) -> Iterator[Chunk]:
-        n_rows, step = len(self._indices), chunk_rows(len(self.header))
-        for start in range(0, n_rows, step):
-            cells = [column[start : start + step] for column in self._columns]
-            size = len(cells[0])
-            place = partial(self._place, start)
-            yield Chunk(dict(enumerate(cells)), size, place, cells, (start + size) / n_rows)
+    def _clear(self, row: int, column: int) -> str:
+        """Return a cell's text. A true 1.234 becomes 1.2340, so that it cannot be taken for 1234."""
+        text = self._rows[row][column]
+        is_open = isinstance(self._typed[row][column], float) and _THREE_DECIMALS.fullmatch(text)
+        return text + "0" if is_open else text
 
 
 def _as_text(cell: Any, mark: str) -> str:
+    if isinstance(cell, timedelta) and timedelta(0) <= cell < timedelta(hours=1000):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
     if isinstance(cell, timedelta):
         cell = cell / timedelta(days=1)
     if isinstance(cell, float):
@@ -81,12 +94,12 @@ def _as_text(cell: Any, mark: str) -> str:
 
 def _read_sheet(path: str, wanted: str | int | None, note: Note) -> list[list[Any]]:
     try:
-        check_size(path)
+        in_ods = inspect(path)
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as book:
             if wanted is None:
-                sheet, merged = _first_table(book, note)
+                sheet, merged = _first_table(book, in_ods, note)
             else:
-                sheet, merged = _load(book, _named_sheet(book, wanted))
+                sheet, merged = _load(book, _named_sheet(book, wanted), in_ods)
             rows = sheet.to_python(skip_empty_area=False)
     except (CalamineError, ExpatError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
@@ -114,12 +127,12 @@ def _fill_merged(rows: list[list[Any]], merged: Sequence[Any], note: Note) -> No
         )
 
 
-def _load(book: Any, name: str) -> tuple[Any, Sequence[Any]]:
+def _load(book: Any, name: str, in_ods: Merged) -> tuple[Any, Sequence[Any]]:
     """Return a sheet, and the corners of its merged cells."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:  # ods
-        return book.get_sheet_by_name(name, load_merged_cells=False), ()
+        return book.get_sheet_by_name(name, load_merged_cells=False), in_ods.get(name, ())
     return sheet, sheet.merged_cell_ranges
 
 
@@ -133,7 +146,7 @@ def _named_sheet(book: Any, wanted: str | int) -> str:
     return choices[key]
 
 
-def _first_table(book: Any, note: Note) -> tuple[Any, Sequence[Any]]:
+def _first_table(book: Any, in_ods: Merged, note: Note) -> tuple[Any, Sequence[Any]]:
     visible = [
         about.name
         for about in book.sheets_metadata
@@ -141,7 +154,7 @@ def _first_table(book: Any, note: Note) -> tuple[Any, Sequence[Any]]:
     ]
     chosen = None
     for name in visible:
-        sheet, merged = _load(book, name)
+        sheet, merged = _load(book, name, in_ods)
         # A cover sheet has a few lines of text, where a table has rows and columns.
         is_table = sheet.height > 1 and sheet.width > 1
         if is_table or (sheet.height and chosen is None):

@@ -2,7 +2,6 @@
 
 import bz2
 import codecs
-import csv
 import gzip
 import io
 import lzma
@@ -17,19 +16,16 @@ from typing import Any
 import numpy as np
 
 from fitline.errors import InputError
-from fitline.reading.options import MAX_ROW_BYTES
+from fitline.reading.formats.splitting import Splitting
+from fitline.reading.options import MAX_ROW_BYTES, option
 
-PIECE_BYTES = 4 * 2**20
-
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
-_LF, _CR, _QUOTE = b'\n\r"'
-
-# Python's own limit, 128 kB, would refuse a long cell that the main parser accepts.
-csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
+_COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY": bz2, rb"\xfd7zXZ": lzma}
+_HEAD_BYTES = 2**19  # that are looked at to find the header, unless that is only a few lines
+_LF, _CR = b"\n\r"
 
 
 @dataclass(frozen=True)
-class Piece:
+class TextPiece:
     """Whole rows, in UTF-8."""
 
     data: bytes
@@ -39,7 +35,7 @@ class Piece:
     is_last: bool
 
 
-def encoding_error(encoding: str, where: str = "") -> InputError:
+def _encoding_error(encoding: str, where: str = "") -> InputError:
     return InputError(
         f"The file is not {encoding} text{where}. Name its encoding with --encoding: cp1252 for "
         "Western Windows, gbk for Chinese Windows, utf-16 for Excel's 'Unicode text'."
@@ -53,7 +49,7 @@ def open_text(path: str, encoding: str) -> Iterator[Callable[[int], tuple[bytes,
         stream: Any = stack.enter_context(file := open(path, "rb"))  # noqa: SIM115
         size = max(1, os.fstat(file.fileno()).st_size)
         for magic, module in _COMPRESSED.items():
-            if stream is file and file.peek(8).startswith(magic):
+            if stream is file and re.match(magic, file.peek(8)):
                 stream = stack.enter_context(module.open(file))
         if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
             stream = io.TextIOWrapper(stream, encoding, newline="")
@@ -66,7 +62,7 @@ def open_text(path: str, encoding: str) -> Iterator[Callable[[int], tuple[bytes,
                 block = stream.read(n_bytes) + stream.readline(n_bytes // 16)
                 block = block.encode() if isinstance(block, str) else block
             except UnicodeError:
-                raise encoding_error(encoding) from None
+                raise _encoding_error(encoding) from None
             except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
                 raise InputError(f"The file is damaged or cut short: {error}.") from None
             block, mark = block.removeprefix(mark), b""
@@ -75,15 +71,31 @@ def open_text(path: str, encoding: str) -> Iterator[Callable[[int], tuple[bytes,
         yield read
 
 
-def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the cells of each row, with the number of lines above it. A blank row has none."""
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != " "
-    )
-    above = 0
-    for cells in reader:
-        yield above, cells
-        above = reader.line_num
+def decoded(data: bytes, encoding: str, first_line: int) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = first_line + count_lines(data[: error.start])
+        raise _encoding_error(encoding, f" (line {line})") from None
+
+
+def first_lines(path: str, encoding: str, n_above: int, most: int) -> tuple[list[bytes], bool]:
+    """Return some lines to skip and at `most` so many more, and whether that is the whole file."""
+    with open_text(path, encoding) as read:
+        data, _ = read(MAX_ROW_BYTES)
+    lines = data.splitlines(keepends=True)
+    n_lines = len(lines) if len(data) < MAX_ROW_BYTES else len(lines) - (not data.endswith(b"\n"))
+    if data and not n_lines:
+        raise InputError(f"The first line is longer than the limit of {MAX_ROW_BYTES >> 20} MB.")
+    sizes = np.cumsum(list(map(len, lines[n_above : n_above + most])))
+    lines = lines[: min(n_lines, n_above + max(12, int(np.searchsorted(sizes, _HEAD_BYTES))))]
+    head = b"".join(lines)
+    if head.count(b"\0") > len(head) / 4:
+        raise _encoding_error(encoding)
+    text = decoded(head, encoding, 1)
+    if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html|table)|%PDF)', text, re.IGNORECASE):
+        raise InputError("The file is JSON, markup or PDF, not a table. Save it as CSV.")
+    return lines, len(head) == len(data) < MAX_ROW_BYTES
 
 
 def count_lines(data: bytes) -> int:
@@ -95,22 +107,24 @@ def count_lines(data: bytes) -> int:
     return int(count)
 
 
-def pieces(path: str, encoding: str, delimiter: str, skip_bytes: int) -> Iterator[Piece]:
+def pieces(
+    path: str, encoding: str, splitting: Splitting, skip_bytes: int, first_size: int, size: int
+) -> Iterator[TextPiece]:
     """Yield the file below its first bytes. The last piece is never a scrap, unless it is alone."""
     with open_text(path, encoding) as read:
-        data, share = read(skip_bytes + PIECE_BYTES)
+        data, share = read(skip_bytes + first_size)
         line = count_lines(data[:skip_bytes]) + 1
         data = data[skip_bytes:]
         while True:
-            following, next_share = read(PIECE_BYTES)
-            if len(following) < PIECE_BYTES:
+            following, next_share = read(size)
+            if len(following) < first_size:
                 data += following
-                _whole_rows(data, len(data), delimiter, line, is_last=True)
-                yield Piece(data, line, count_lines(data), 1.0, True)
+                _whole_rows(data, len(data), splitting, line, is_last=True)
+                yield TextPiece(data, line, count_lines(data), 1.0, True)
                 return
-            cut = _whole_rows(data, _line_start(data, len(data)), delimiter, line)
+            cut = _whole_rows(data, _line_start(data, len(data)), splitting, line)
             if cut:
-                piece = Piece(data[:cut], line, count_lines(data[:cut]), share, False)
+                piece = TextPiece(data[:cut], line, count_lines(data[:cut]), share, False)
                 yield piece
                 line += piece.n_lines
             data, share = data[cut:] + following, next_share
@@ -122,35 +136,19 @@ def _line_start(data: bytes, end: int) -> int:
     return max(feed, data.rfind(b"\r", feed + 1, min(end, len(data) - 1))) + 1
 
 
-def _whole_rows(data: bytes, cut: int, delimiter: str, line: int, is_last: bool = False) -> int:
+def _whole_rows(
+    data: bytes, cut: int, splitting: Splitting, line: int, is_last: bool = False
+) -> int:
     """Move a cut back to the start of a row, if it falls within a quoted cell."""
-    while (opening := _unclosed_quote(data[:cut], delimiter)) is not None:
+    while (opening := splitting.unclosed_quote(data[:cut])) is not None:
         if is_last or len(data) - opening > MAX_ROW_BYTES:
             raise InputError(
                 f"Line {line + count_lines(data[:opening])}: a quote opens and is never closed "
-                'properly. Close it or remove it; within a quoted cell, write a quote as "".'
+                'properly. Close it; within a quoted cell, write a quote as "". '
+                f"If the file's quotes enclose no cells, give {option('quotes', False)}."
             )
         cut = _line_start(data, opening)
     if len(data) - cut > MAX_ROW_BYTES:
         line += count_lines(data[:cut])
         raise InputError(f"Line {line} is longer than the limit of {MAX_ROW_BYTES >> 20} MB.")
     return cut
-
-
-def _unclosed_quote(data: bytes, delimiter: str) -> int | None:
-    """Return the position of a quote that opens a cell and would swallow the rows below."""
-    if b'"' not in data:
-        return None
-    codes = np.frombuffer(data, np.uint8)
-    quotes = np.flatnonzero(codes == _QUOTE)
-    is_edge = np.zeros(256, bool)
-    is_edge[[_LF, _CR, _QUOTE, ord(delimiter)]] = True
-    beside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
-    if len(quotes) % 2 == 0 and is_edge[codes.take(beside, mode="clip")].all():
-        return None  # every quote is paired and at a cell's edge, as programs write them
-    edge = re.escape(delimiter.encode())
-    cell = rb'"(?<![^%b\r\n]")(?:[^"]++|"")*+(?P<closed>" *+(?P<stray>[^%b\r\n])?)?' % (edge, edge)
-    for found in re.finditer(cell, data):
-        if not found["closed"] or (found["stray"] and re.search(rb"[\r\n]", found[0])):
-            return found.start()
-    return None
