@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from fitline.errors import InputError
 from fitline.linalg.arrays import Array
-from fitline.linalg.kernels import compiled
+from fitline.linalg.compiling import compiled
 from fitline.reading import arrow
 from fitline.reading.arrow import Cells
 from fitline.reading.cells.ambiguity import Dialect
