@@ -71,6 +71,7 @@ FRAMED = {
     "rounded mean": (TIDY + "Average,,1200\nStd dev,,300\nMax,,1500\n", "line 7"),
     "named total": (TIDY + "Total sales,,3600.25\n", "Line 5"),
     "header in two rows": ("area,Place,\n,city,price\n" + BODY, "line 2"),
+    "comments": ("# made, by, Ann\n# in 2024\n" + TIDY, "line 3"),
     "code fence": ("```csv\n" + TIDY + "```\n", "Line 6"),
 }
 
@@ -104,6 +105,8 @@ def test_what_surrounds_the_table_is_skipped_with_a_note(read_text, text, line):
         ("x y\n58 115\n59 117\n", {"x": [58, 59], "y": [115, 117]}),
         ("full name\nAnn Lee\nBob Ray\n", {"full name": ["Ann Lee", "Bob Ray"]}),
         ("g,n\na,1\n\nB: 1,2\nB: 2,5\n", {"g": ["a", "B: 1", "B: 2"], "n": [1, 2, 5]}),
+        ("# x y\n1.0e+00 2.5e+00\n3.0e+00 4.0e+00\n", {"x": [1, 3], "y": [2.5, 4]}),
+        ("# of rooms,y\n1,2\n", {"# of rooms": [1], "y": [2]}),
         ("a,b\n", {"a": [], "b": []}),
         ("a,b\n1,\n2,\n3,\n", {"a": [1, 2, 3], "b": [None] * 3}),
         ("a,b,c\nx,y,z\n\nu,v,w\n", {"a": ["x", "u"], "b": ["y", "v"], "c": ["z", "w"]}),
@@ -214,6 +217,10 @@ def test_compiled_parser_gives_the_floats_of_python(read_text, monkeypatch, mark
         ('x,g\n1,"\n2,"\n3,c\n', "Line 2: a quote.*quotes=False"),
         ('x,g\n1,"about\n2,b\n3,5"\n', "Line 2: a quote.*quotes=False"),
         ("x,y\n1,2,5\n2,4,5\n", "Line 2 has 3 cells"),
+        (
+            'g   x   y\na   1   2\n"   2   3\nb   3   5\n"   4   7\n' + "c   5   9\n" * 5,
+            "Line 3: a quote",
+        ),
         (TIDY + TIDY, "line 5.*copy of the header"),
         (HEADER + "m2,,EUR\n" + BODY, "line 2.*units"),
         (TIDY.replace("Bari", "Malmö").encode("cp1252"), "line 3.*--encoding"),

@@ -89,6 +89,11 @@ def test_a_sum_in_one_column_of_several_is_asked_about(read_text):
     assert len(read_text(text, totals="keep")["x"]) == 241
 
 
+def test_a_total_above_its_rows_is_refused(read_text):
+    with pytest.raises(InputError, match="Line 2 has the sums of the rows below"):
+        read_text("g,x,y\n" + SUM + lines(DATA))
+
+
 def test_subtotals_that_stop_adding_up_are_refused(read_text):
     groups = np.split(DATA, 24)
     text = with_subtotals(groups[:5]) + lines(DATA[0]) + with_subtotals(groups[5:])

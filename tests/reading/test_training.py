@@ -186,3 +186,8 @@ def test_a_known_level_in_another_case_is_no_new_level():
     assert model.predict({"g": ["LEEDS"]}) == pytest.approx([2])
     with pytest.raises(InputError, match="'AA'"):
         model.predict({"g": ["AA"]})
+
+
+def test_a_file_with_only_a_header_has_no_rows(write):
+    with pytest.raises(InputError, match="no rows"):
+        fitline.fit(write(x=[], y=[]), formula="y ~ x")

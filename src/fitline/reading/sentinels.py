@@ -9,6 +9,7 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 from fitline.reading.cells.evidence import MANY
+from fitline.reading.cells.words import missing_values
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.columns import Note
 from fitline.reading.labels import numbers
@@ -59,9 +60,9 @@ class Context(NamedTuple):
         return Context(self.n_rows + later.n_rows, self.first or later.first, gap, sample)
 
 
-def suspects(name: str, profile: Profile, unit: str, allowed: Sequence[float]) -> list[Suspect]:
-    """Return the ends of a column that may be codes. The `allowed` numbers are known to be data."""
-    found = []
+def suspects(name: str, profile: Profile, unit: str, not_na: frozenset[str]) -> list[Suspect]:
+    """Return the ends of a column that may be codes. Those in `not_na` are known to be data."""
+    found, allowed = [], missing_values(not_na, not_na).numbers
     for value in (profile.low, profile.high) if profile.low < profile.high else ():
         shown = 100 * value if unit == "%" else value
         if abs(shown) < _LEAST and value % 1:

@@ -8,9 +8,9 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from fitline.reading.cells.column import ColumnReader
 from fitline.reading.cells.decisions import holds_codes
 from fitline.reading.cells.evidence import MANY, Sign
-from fitline.reading.cells.words import missing_values
 from fitline.reading.chunks import (
     Chunk,
     Chunks,
@@ -25,9 +25,9 @@ from fitline.reading.conventions import Conventions
 from fitline.reading.formats.part import block_rows
 from fitline.reading.opening import open_table
 from fitline.reading.options import ReadOptions
-from fitline.reading.profiles import Profiler, Profiles, merge_profiles
+from fitline.reading.profiles import Profile, Profiler, Profiles, merge_profiles
 from fitline.reading.reader import Reader, Revised
-from fitline.reading.sentinels import Suspect, check_sentinels, suspects
+from fitline.reading.sentinels import check_sentinels, suspects
 from fitline.reading.similar import merges
 from fitline.reading.spill import Spill
 from fitline.reading.table import Table
@@ -35,7 +35,7 @@ from fitline.reading.wanted import Wanted
 
 __all__ = ["Opened", "TrainingColumns", "Wanted", "is_dask", "opened"]
 
-_HOLDS = {Sign.DATE: "dates", Sign.BOOLEAN: "booleans", Sign.WORD: "text"}
+_HOLDS: dict[str | None, str] = {Sign.DATE: "dates", Sign.BOOLEAN: "booleans", Sign.WORD: "text"}
 
 
 def is_dask(data: object) -> bool:
@@ -118,36 +118,46 @@ class Opened:
         ]
         left_out = profiler.left_out(profiles, of_codes)
         notes = [*left_out.values(), *profiler.suspects(profiles, left_out)]
+        holds = {
+            name: _holds(columns[name], profiles.get(name)) for name in kinds if name in modelled
+        }
+        used = {name: profile for name, profile in profiles.items() if name not in left_out}
         conventions = wanted.learned(reader)
-        units, holds = dict(conventions.units), {}
+        units = dict(conventions.units)
+        ends = [
+            end
+            for name, profile in used.items()
+            if (column := columns[name]).form == Sign.NUMBER
+            for end in suspects(name, profile, units.get(name, ""), column.not_na)
+        ]
+        check_sentinels(ends, chunks, notes.append)
+
         merged: dict[str, dict[str, str]] = {}
         of_totals: list[tuple[str, str]] = []
-        ends: list[Suspect] = []
-        for name, profile in profiles.items():
-            column = columns[name]
-            if name in modelled:
-                are_truths = bool(profile.labels) and all(
-                    isinstance(v, bool) for v in profile.labels or ()
-                )
-                kind = "booleans" if are_truths else _HOLDS.get(column.form or "", "numbers")
-                holds[name] = frozenset([kind] if profile.present else [])
-            if name in left_out:
+        for name, profile in used.items():
+            if not profile.labels or Sign.CATEGORY in columns[name].evidence.rows:
                 continue
-            if column.form == Sign.NUMBER:
-                allowed = missing_values(column.not_na, frozenset()).numbers
-                ends += suspects(name, profile, units.get(name, ""), allowed)
-            elif profile.labels and choice != "keep" and Sign.CATEGORY not in column.evidence.rows:
-                if found := merges(name, profile.labels, will_merge, choice, notes.append):
-                    merged[name] = found
-                # So that a row of totals gets a missing prediction, and is no unknown level.
-                labels = sorted(reader.labels_of_totals[column.name] - profile.labels.keys())
-                of_totals += [(name, label) for label in labels[:MANY]]
-        check_sentinels(ends, chunks, notes.append)
-        if merged or of_totals:
+            if choice != "keep" and (
+                found := merges(name, profile.labels, will_merge, choice, notes.append)
+            ):
+                merged[name] = found
+            # So that a row of totals gets a missing prediction, and is no unknown level.
+            labels = sorted(reader.labels_of_totals[wanted.names[name]] - profile.labels.keys())
+            of_totals += [(name, label) for label in labels[:MANY]]
+        if merged:
             chunks = chunks.map(partial(_with_merged, merged))
+        if merged or of_totals:
             pairs = tuple((name, *pair) for name, found in merged.items() for pair in found.items())
             conventions = replace(conventions, merged=pairs, na=(*conventions.na, *of_totals))
         return TrainingColumns(chunks, holds, left_out, conventions, notes)
+
+
+def _holds(column: ColumnReader, profile: Profile | None) -> frozenset[str]:
+    if profile is None or not profile.present:
+        return frozenset()
+    if profile.labels and all(isinstance(label, bool) for label in profile.labels):
+        return frozenset(["booleans"])
+    return frozenset([_HOLDS.get(column.form, "numbers")])
 
 
 def _cut_up(chunk: Chunk) -> list[Chunk]:

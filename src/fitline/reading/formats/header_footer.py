@@ -119,6 +119,8 @@ class _Head:
             return False
         count = self.counts[index] + (not row[0].strip() and bool(self.rows[later[0]][0].strip()))
         headers = (k for k in later if self.could_be_a_header(self.rows[k]))
+        if row[0].startswith("# ") or (row[0] == "#" and len(row) != self.width):  # a comment
+            return any(self.counts[k] >= self.usual for k in headers)
         if count >= self.usual:  # as wide as the table, but the true header may be set apart below
             k = next((k for k, _ in pairwise(later[:6]) if k - 1 not in self.counts), None)
             if k is None or self.counts[k] < self.counts[index]:
@@ -163,6 +165,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, place: Place, note: N
         )
     header, start = list(rows[at]), at + has_header
     body = [rows[index] for index in head.counts if index >= start]
+    if has_header and options.header is None:  # numpy.savetxt writes the header as a comment
+        header = header[1:] if header[0] == "#" and len(header) > head.width else header
     if not has_header:
         header = [numbered(k) for k in range(len(header))]
         header[-1] *= _has_content(body, len(header) - 1)  # a separator may end each row

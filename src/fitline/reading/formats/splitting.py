@@ -80,21 +80,25 @@ class Splitting:
 
         Two ditto marks make one, and so do a stray quote and an inch mark further down.
         """
-        delimiter = self.delimiter.encode()
+        separator = re.compile(
+            self.gap + rb"|\t" if self.gap else re.escape(self.delimiter.encode())
+        )
+
+        def cells(line: bytes) -> list[bytes]:
+            return separator.split(line.strip() if self.gap else line)
+
         for found in self._quoted_cells(tidy) if width > 1 else ():
             inner = found[0].splitlines()
-            is_bare = (
-                inner[0].split(delimiter)[0].strip()
-                == inner[-1].split(delimiter)[-1].strip()
-                == b'"'
-            )
-            if len(inner) > (1 if is_bare else 2) and all(
-                x.count(delimiter) == width - 1 for x in inner[1:-1] if x
-            ):
-                start = max(tidy.rfind(end, 0, found.start()) for end in (b"\n", b"\r")) + 1
+            if len(inner) < 2:
+                continue
+            are_dittos = cells(inner[0])[0].strip() == cells(inner[-1])[-1].strip() == b'"'
+            has_rows = len(inner) > 2 and all(len(cells(x)) == width for x in inner[1:-1] if x)
+            if are_dittos or has_rows:
+                feed = tidy.rfind(b"\n", 0, found.start())
+                start = max(feed, tidy.rfind(b"\r", feed + 1, found.start())) + 1
                 rest = re.compile(rb"[^\r\n]*").match(tidy, found.end())
-                lines = tidy[start : rest.end() if rest else None].splitlines()
-                if lines[0].count(delimiter) == lines[-1].count(delimiter) == width - 1:
+                first, *_, last = tidy[start : rest.end() if rest else None].splitlines()
+                if len(cells(first)) == len(cells(last)) == width:
                     return found.start()
         return None
 

@@ -17,6 +17,7 @@ from fitline.reading.totals.subtotals import SubtotalFinder
 # Scores. The foot needs less than the rest, since only its few rows have the chance.
 _POSSIBLE, _SURE_AT_THE_FOOT, _SURE = 1.5, 2.5, 4.0
 _LAST_ROWS = 10  # that may be extremes, counts and deviations, beside a sum or a mean
+_TOP_ROWS = 200
 _NAMED_TOTAL = re.compile(r"(?i)\b(sub)?totals?\b|^sum\b|合计|总计|小计")  # only for a note
 _SKIP, _KEEP = option("totals", "skip"), option("totals", "keep")
 
@@ -32,12 +33,14 @@ class TotalsFinder:
         self._subtotals = SubtotalFinder(self._data, _POSSIBLE if is_eager else _SURE)
         self._places: list[str] = []  # of the first few that were found
         self._n_found = 0
+        self._top: tuple[Array, str] | None = None  # the first rows, and the very first one's place
 
     def find(self, columns: Sequence[Parsed], place: Place, is_last: bool) -> list[int]:
         """Return the rows of totals in the next block."""
         if not self._witnesses:
             return []
         block = Witnesses(np.array([columns[k].likely_values() for k in self._witnesses]), columns)
+        self._top = self._top or (block.values[:, :_TOP_ROWS].copy(), place(0))
         with np.errstate(all="ignore"):
             whole = block.sums(slice(None))
             found = self._subtotals.find(block, whole)
@@ -45,6 +48,8 @@ class TotalsFinder:
                 found = sorted({*found, *self._at_the_foot(block, found, place)})
             data = ColumnSums.of(np.delete(block.values, found, axis=1)) if found else whole
             self._data = self._data.plus(data)
+            if is_last and not self._is_eager:
+                self._check_the_top(*self._top)
         self._places += map(place, found[: 3 - len(self._places)])
         self._n_found += len(found)
         if is_last and self._subtotals.stopped_early and not self._is_eager:
@@ -79,6 +84,22 @@ class TotalsFinder:
             above = above.plus(block.sums([first]))
             is_data[first] = True
         return best[1] if best and self._are_totals(best[2], place) else []
+
+    def _check_the_top(self, values: Array, place: str) -> None:
+        """Refuse a first row that sums the others. That shows only once they have all been read."""
+        block = Witnesses(values[:, ::-1], ())
+        row, first, next_ones = block.n_rows - 1, block.sums([-1]), block.sums(slice(-1))
+        n, total, squares = (
+            whole - part for whole, part in zip(self._data[:3], first, strict=False)
+        )
+        below = ColumnSums(n, total, squares, next_ones.low, next_ones.high)
+        if n.max() > 2 and block.may_agree([row], below):
+            verdict = block.weigh(row, below)
+            if verdict.has_sums and verdict.is_broad and verdict.score >= _SURE:
+                raise InputError(
+                    f"{place.capitalize()} has the sums of the rows below it. Delete it, or give "
+                    f"{_KEEP}, with where= to leave it out."
+                )
 
     def _are_totals(self, verdicts: dict[int, Verdict], place: Place) -> bool:
         score = sum(verdict.score for verdict in verdicts.values())
