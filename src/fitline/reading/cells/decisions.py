@@ -76,6 +76,7 @@ def holds_codes(evidence: Evidence) -> bool:
         n_codes >= max(2, rows.get(Sign.WORD, 0) / 2, n_numbers / 100)
         and rows.get(Sign.DIGITS, 0) >= max(rows.get(Sign.WORD, 0), 0.99 * n_numbers)
         and Sign.HUNDREDS in rows
+        and not (Sign.POINT in rows or Sign.COMMA in rows)
     )
 
 
