@@ -191,3 +191,11 @@ def test_a_known_level_in_another_case_is_no_new_level():
 def test_a_file_with_only_a_header_has_no_rows(write):
     with pytest.raises(InputError, match="no rows"):
         fitline.fit(write(x=[], y=[]), formula="y ~ x")
+
+
+@pytest.mark.parametrize("levels", [["987", "1.234"], ["1.000", "2.000"], ["0,5", "1,5"]])
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+def test_levels_that_spell_numbers_are_found_again(write, saved, levels, options):
+    path = write(g=levels * 2, y=[1, 5, 3, 7])
+    model = saved(path, formula="y ~ C(g)", **options)
+    assert model.predict(path, **options) == pytest.approx([2, 6, 2, 6])

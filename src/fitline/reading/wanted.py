@@ -101,6 +101,8 @@ class Wanted:
                 )
             elif column.form == Sign.NUMBER and not values and "." not in given:
                 values = given & {","}  # whole numbers, beside others with decimal commas
+            elif column.expect == "labels" and Sign.TEXT in column.evidence.rows:
+                values = {"."}  # levels that spell numbers are named as Python reads them
             if len(values) == 1:
                 answers.append((ours, values.pop()))
             if decisions and decisions[-1].unit:

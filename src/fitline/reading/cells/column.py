@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -108,13 +109,11 @@ class ColumnReader:
         if self._is_open_and_shut(evidence.rows):
             return _WITH_POINTS if Sign.POINT in evidence.rows else _NUMBERS
         if self.expect == "categories":
-            is_text = Sign.TEXT in evidence.rows and not part.dialect.typed
-            form: str | None = Sign.NUMBER if is_text else Sign.WORD
-        else:
-            form = decide_form(name, evidence, self.expect)
+            return self._decide_categories(part)
+        form = decide_form(name, evidence, self.expect)
         if form not in QUESTIONS:
             return Decision(form)
-        unit = decide_unit(name, evidence) if self.expect != "categories" else ""
+        unit = decide_unit(name, evidence)
         if saved and self.expect == "numbers":
             self._check_as_fitted(saved, form, unit)
         if Sign.TEXT not in evidence.rows:
@@ -126,6 +125,20 @@ class ColumnReader:
         return Decision(
             form, unit, settle(name, question, evidence, part, given, saved and saved.answer)
         )
+
+    def _decide_categories(self, part: Surroundings) -> Decision:
+        """Read levels as numbers where that is clear, and otherwise as they were typed."""
+        if Sign.TEXT in self.evidence.rows and not part.dialect.typed:
+            mark = (self.saved and self.saved.answer) or self.options.decimal
+            with suppress(InputError):
+                question = QUESTIONS[Sign.NUMBER]
+                # A mark that the model saved yields to cells that prove the other, as "0,5" does.
+                is_proved = question.proved(self.evidence.examples.get(part.number, ()))
+                answer = settle(
+                    self.name, question, self.evidence, part, None if is_proved else mark, None
+                )
+                return Decision(Sign.NUMBER, "", answer._replace(remark=""))
+        return Decision(Sign.WORD)
 
     def _is_open_and_shut(self, signs: Mapping[str, object]) -> bool:
         """Whether these are bare numbers, with nothing to decide. In a wide table the rest adds up."""

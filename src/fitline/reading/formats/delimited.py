@@ -169,7 +169,15 @@ class DelimitedFile:
             was_strict, self._has_gaps = not self._has_gaps, True
             return self._read_quickly(data, selection, plain) if was_strict else None
         columns = dict(zip(selection.kinds, map(arrow.whole, table.columns), strict=False))
-        return columns if columns and _filled_rows(list(columns.values())).all() else None
+        if not (columns and _filled_rows(list(columns.values())).all()):
+            return None
+        for number_type in number_types.values():  # together, since there may be thousands
+            if found := [k for k in columns if types[str(kept[k])] is number_type]:
+                values = arrow.to_numpy(pa.concat_arrays([columns[k] for k in found]))
+                columns.update(
+                    zip(found, numbers_by_row(values.reshape(len(found), -1)), strict=True)
+                )
+        return columns
 
     def _read_as_text(self, data: bytes, first_line: int) -> dict[int, Any]:
         def skip_if_blank(row: Any) -> str:

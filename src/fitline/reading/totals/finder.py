@@ -39,10 +39,10 @@ class TotalsFinder:
         """Return the rows of totals in the next block."""
         if not self._witnesses:
             return []
-        block = Witnesses(np.array([columns[k].likely_values() for k in self._witnesses]), columns)
+        block = Witnesses([columns[k].likely_values() for k in self._witnesses], columns)
         self._top = self._top or (block.values[:, :_TOP_ROWS].copy(), place(0))
         with np.errstate(all="ignore"):
-            whole = block.sums(slice(None))
+            whole = block.whole()
             found = self._subtotals.find(block, whole)
             if is_last:
                 found = sorted({*found, *self._at_the_foot(block, found, place)})
@@ -87,7 +87,7 @@ class TotalsFinder:
 
     def _check_the_top(self, values: Array, place: str) -> None:
         """Refuse a first row that sums the others. That shows only once they have all been read."""
-        block = Witnesses(values[:, ::-1], ())
+        block = Witnesses(list(values[:, ::-1]), ())
         row, first, next_ones = block.n_rows - 1, block.sums([-1]), block.sums(slice(-1))
         n, total, squares = (
             whole - part for whole, part in zip(self._data[:3], first, strict=False)

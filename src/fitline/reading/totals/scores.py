@@ -58,15 +58,24 @@ class Verdict(NamedTuple):
 
 @dataclass
 class Witnesses:
-    """One block. `values` has a row for each witness, a column of numbers, with NaN for gaps."""
+    """One block, and those of its columns of numbers that are added up."""
 
-    values: Array
+    numbers: Sequence[Array]  # with NaN for gaps
     columns: Sequence[Parsed]  # the block's, of any kind
     _digits: dict[int, Array] = field(default_factory=dict)
 
+    @cached_property
+    def values(self) -> Array:
+        """The numbers as one array, with a row for each witness. Most blocks never need it."""
+        return np.array(self.numbers)
+
     @property
     def n_rows(self) -> int:
-        return self.values.shape[1]
+        return len(self.numbers[0])
+
+    def whole(self) -> ColumnSums:
+        each = [ColumnSums.of(numbers[None]) for numbers in self.numbers]
+        return ColumnSums(*map(np.concatenate, zip(*each, strict=True)))
 
     def sums(self, rows: Array | slice | list[int]) -> ColumnSums:
         return ColumnSums.of(self.values[:, rows])
