@@ -33,6 +33,8 @@ from fitline.sources.source import Source
 
 # In the search for the smallest norm, columns within this factor of the median deviation share a unit.
 SHARED_UNIT = 300.0
+# A ridge below this share of the median variance is too weak to steer steps to the smallest norm.
+WEAK_RIDGE = 1e-5
 
 
 class LeastSquaresProblem(Problem):
@@ -173,14 +175,14 @@ class LeastSquaresProblem(Problem):
                 "Use 'auto', which solves them by conjugate gradients."
             )
         if solver != "auto":
-            objective = self.objective(penalty) if penalty else self._in_one_unit(damped=True)
+            objective = self.objective(penalty) if penalty else self._in_one_unit(None, damped=True)
             return self._iterate(objective, start, **found)
         w = self.means_only()
         losses: tuple[float, ...] = ()
-        if penalty is None:
+        if ridge is None or 0 < ridge.max() < WEAK_RIDGE * self._median_deviation() ** 2:
             # This finds the fit of smallest norm. The standardised run below then has nothing to
             # do, unless the units were too unlike for this one to finish.
-            in_one_unit = self._in_one_unit(damped=False)
+            in_one_unit = self._in_one_unit(penalty, damped=False)
             theta, history = self._conjugate_gradients(in_one_unit, w)
             w, losses = in_one_unit.scaling.to_raw(theta), history.loss[:-1]
         objective = self.objective(penalty)
@@ -194,7 +196,12 @@ class LeastSquaresProblem(Problem):
         steps = newton(objective, first_point(objective, theta), curvature)
         return minimize(steps, objective, stop_rules(self.settings, tol=1e-7))
 
-    def _in_one_unit(self, damped: bool) -> RowObjective:
+    def _median_deviation(self) -> float:
+        p = self.source.n_columns
+        variances = self.moments.variance[:p][self.moments.varying()[:p]]
+        return float(np.median(np.sqrt(variances))) if len(variances) else 1.0
+
+    def _in_one_unit(self, penalty: Penalty | None, damped: bool) -> RowObjective:
         """Give the columns one unit: steps along gradients then never leave the span of the rows.
 
         A column of a very different size keeps its own, or it would stall them. Solvers that take
@@ -202,7 +209,7 @@ class LeastSquaresProblem(Problem):
         """
         p = self.source.n_columns
         varying, deviation = self.moments.varying()[:p], np.sqrt(self.moments.variance[:p].clip(0))
-        median = float(np.median(deviation[varying])) if varying.any() else 1.0
+        median = self._median_deviation()
         alike = (deviation < SHARED_UNIT * median) & (deviation * SHARED_UNIT > median) | ~varying
         size = np.where(alike, deviation[alike].max(initial=median), deviation)
         unit = np.r_[self.settings.fit_intercept, varying / size]
