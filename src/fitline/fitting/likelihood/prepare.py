@@ -163,10 +163,12 @@ def _describe(
     )
 
 
-def check_classes(rows: Prepared) -> None:
-    if rows.family.response.n_classes and not rows.totals.strata.all():
+def check_classes(rows: Prepared, multipliers: Array | None = None) -> None:
+    """Refuse a class without weight, unless a class weight of zero asks for that."""
+    empty = (rows.totals.strata == 0) & (multipliers is None or multipliers > 0)
+    if rows.family.response.n_classes and empty.any():
         raise InputError(
-            f"Class {rows.totals.strata.argmin() + 1} in sorted order has no row of non-zero "
+            f"Class {empty.argmax() + 1} in sorted order has no row of non-zero "
             "weight, so it cannot be fitted. Drop its rows, or give them weight."
         )
 

@@ -8,7 +8,11 @@ from fitline.accuracy import WIDEST
 from fitline.errors import InputError
 from fitline.families import Family
 from fitline.fitting.fitted import Fitted
-from fitline.fitting.likelihood.class_weights import class_multipliers, weigh_classes
+from fitline.fitting.likelihood.class_weights import (
+    class_multipliers,
+    leaves_one_class,
+    weigh_classes,
+)
 from fitline.fitting.likelihood.pose import Examination, Posed
 from fitline.fitting.likelihood.prepare import check_classes, prepare
 from fitline.fitting.likelihood.solve import maximize, settle
@@ -23,6 +27,7 @@ from fitline.penalties import Penalty
 from fitline.separation.hold import HOLD, MOST_COST, without_estimate
 from fitline.separation.search import separates_every_row
 from fitline.solvers.driver import Solution
+from fitline.solvers.history import History
 from fitline.sources.source import Source
 
 MOST_SHAPE_ROUNDS, MOST_HOLDS = 100, 6
@@ -47,10 +52,12 @@ class LikelihoodProblem(Problem):
         return self.examination.column_moments
 
     def fit(self) -> Fitted:
-        check_classes(self.rows)
+        check_classes(self.rows, self.multipliers)
         return super().fit()
 
     def solve(self, penalty: Penalty | None, start: Array | None) -> Fitted:
+        if self.settings.fit_intercept and leaves_one_class(self.multipliers):
+            return self._intercept_alone()
         if penalty is not None:
             return self._solve_penalised(penalty, start)
         fitted = self._solve_held(self.examination.pose(), start)
@@ -64,6 +71,13 @@ class LikelihoodProblem(Problem):
         on_free_columns = LikelihoodProblem(source, self.family, settings, chosen)
         w[:, np.r_[0, 1 + free]] = on_free_columns.solve(None, None).w
         return zeroing_strength(objective, objective.scaling.from_raw(w))
+
+    def _intercept_alone(self) -> Fitted:
+        """With one class to predict, the columns have nothing to tell apart."""
+        objective, theta = self.rows.objective(None), self.rows.null_theta()
+        loss = objective.evaluate(theta).loss
+        solution = Solution(theta, History((loss, loss), "exact"))
+        return self.record_solution(objective, solution, class_weights=self.multipliers)
 
     def _solve_penalised(self, penalty: Penalty, start: Array | None) -> Fitted:
         """The columns that neither the penalty nor a bound holds may still separate the rows."""
