@@ -12,6 +12,7 @@ from fitline.fitting.fitted import Fingerprint, Fitted
 from fitline.fitting.plan import Route
 from fitline.fitting.settings import Settings
 from fitline.linalg.arrays import EPS, Array
+from fitline.linalg.spectrum import Spectrum
 from fitline.objectives.objective import Objective
 from fitline.passes.factor import Columns
 from fitline.passes.moments import Moments
@@ -31,6 +32,9 @@ class Problem(ABC):
     n_rows: int  # of non-zero weight
     weight: float
     curvature_scale = 1.0
+    spectrum: Spectrum | None = (
+        None  # of the centred X, where a plain least-squares fit factored it
+    )
 
     @abstractmethod
     def solve(self, penalty: Penalty | None, start: Array | None) -> Fitted:

@@ -15,6 +15,7 @@ from fitline.fitting.settings import Settings
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, largest
 from fitline.linalg.dense import Dense
+from fitline.linalg.spectrum import Spectrum
 from fitline.passes.moments import Moments, moments, used_rows
 from fitline.penalties import Penalty
 from fitline.solvers.history import History
@@ -82,6 +83,8 @@ class SmallProblem(Problem):
                 variance * unexplained / 2,
             )
             history, scale = History(losses, "exact"), variance
+            if ridge is None:
+                self.spectrum = Spectrum(R[1:-1, 1:-1], length[1:-1])
         else:
             w, losses, scale = self._start(Z[:-1], w, mean.item(-1), unexplained)
             w, history = self._newton(Z[:-1], length[:-1], ridge, w, list(losses), scale)

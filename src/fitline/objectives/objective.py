@@ -60,6 +60,7 @@ class Objective(ABC):
         # A held coefficient has no gradient. Some curvature keeps the Hessian invertible.
         self.ridge = self.penalty.l2 + curvature_scale * (unit == 0)
         self.cheaper: Objective | None = None
+        self.latest: Point | None = None  # the last point evaluated
 
     @property
     def surrogate(self) -> Objective:
@@ -90,6 +91,7 @@ class Objective(ABC):
         loss, gradient, H = self.mean_loss(theta, hessian)
         if self.penalised:
             loss, gradient = loss + self.penalty.value(theta), gradient + self.penalty.l2 * theta
+        self.latest = Point(theta, loss, gradient)
         return Point(theta, loss, gradient, None if H is None else self._regular(H, None))
 
     def hessian(self, theta: Array, columns: Array | None = None) -> Array:

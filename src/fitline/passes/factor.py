@@ -19,6 +19,7 @@ from fitline.linalg import cholesky
 from fitline.linalg.arrays import EPS, Array, namespace
 from fitline.linalg.dense import Dense
 from fitline.linalg.matrix import Matrix, bordered_sums, row_chunks
+from fitline.linalg.spectrum import Spectrum
 from fitline.passes.moments import Moments, gram_cells
 from fitline.passes.rounding import rounding_of
 from fitline.sources.block import Block
@@ -51,6 +52,14 @@ class ColumnFactor(NamedTuple):
         if len(self.kept) == n_columns:
             return ()
         return tuple(np.setdiff1d(np.arange(n_columns), self.kept).tolist())
+
+    def spectrum(self, ties: Dependence | None, weight: float) -> Spectrum:
+        """Return the spectrum of all columns, the dropped ones too, of rows of this total weight."""
+        scale = self.scale * weight**0.5
+        if ties is None:
+            return Spectrum(self.R, scale)
+        dropped = (self.R * scale) @ ties.relations[:, 1 + self.kept].T
+        return Spectrum(np.hstack([self.R, dropped]), np.r_[scale, np.ones(len(dropped.T))])
 
     def whitener(self, n_columns: int) -> Array:
         """Return T, of shape (rank, p), for which T (x - mean) has the identity as covariance."""

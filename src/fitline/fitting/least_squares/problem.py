@@ -50,6 +50,7 @@ class LeastSquaresProblem(Problem):
         self.source, self.family, self.settings = source, family, settings
         self.route = plan.route if known is None else Route.GRAM
         self.plain_factor: ColumnFactor | None = None
+        self.iterated: Objective | None = None  # what the last iterative solver minimised
         tries_single = plan.single_precision and known is None
         if tries_single and (
             columns := single_precision_columns(source, True, settings.fit_intercept)
@@ -85,7 +86,10 @@ class LeastSquaresProblem(Problem):
         if aliased and penalty is None and wide.columns_outnumber_rows(self.source):
             route = route_without_gram(self.source, self.settings)
             return self._solve_without_gram(route, None, start)
-        found = {"aliased": aliased, "dependence": dependence(self.source, self.moments, factor)}
+        ties = dependence(self.source, self.moments, factor)
+        found = {"aliased": aliased, "dependence": ties}
+        if penalty is None:
+            self.spectrum = factor.spectrum(ties, self.weight)
         if not direct:
             return self._iterate(self.objective(None, factor), start, **found)
         ridge = np.zeros(p) if ridge is None else ridge
@@ -142,6 +146,7 @@ class LeastSquaresProblem(Problem):
             if self.inexact_gram:  # it finds the zeros, and the rows only mend the digits
                 on_gram = run_solver(objective.surrogate, self.settings, start)
                 start = objective.scaling.to_raw(on_gram.theta)
+        self.iterated = objective
         return self.record_solution(objective, run_solver(objective, self.settings, start), **found)
 
     def _record_exact(
@@ -166,9 +171,8 @@ class LeastSquaresProblem(Problem):
             "route": route.value,
         }
         if route is Route.ROW_SPACE:
-            return self._record_exact(
-                *wide.solve_by_rows(self.source, self.moments, ridge), penalty, **found
-            )
+            w, loss, self.spectrum = wide.solve_by_rows(self.source, self.moments, ridge)
+            return self._record_exact(w, loss, penalty, **found)
         if solver == "analytic":
             raise InputError(
                 f"solver='analytic' cannot hold the normal equations of these {p:,} columns. "
@@ -214,4 +218,6 @@ class LeastSquaresProblem(Problem):
         size = np.where(alike, deviation[alike].max(initial=median), deviation)
         unit = np.r_[self.settings.fit_intercept, varying / size]
         ridge = Penalty(np.zeros(1 + p), np.r_[0.0, 1e-9 * size**2])
-        return self._row_objective(Scaling(self.moments.mean[:p], unit), ridge if damped else None)
+        return self._row_objective(
+            Scaling(self.moments.mean[:p], unit), ridge if damped else penalty
+        )

@@ -10,6 +10,7 @@ from fitline.linalg import cholesky
 from fitline.linalg.arrays import EPS, Array, to_host
 from fitline.linalg.dense import Dense
 from fitline.linalg.matrix import row_chunks
+from fitline.linalg.spectrum import Spectrum
 from fitline.passes.moments import Moments
 from fitline.sources.block import Block
 from fitline.sources.source import Source
@@ -56,22 +57,30 @@ def centred_rows(block: Block, moments: Moments) -> tuple[Array, Array]:
     return Z[:, 1 : 1 + p], Z[:, 1 + p :]
 
 
-def solve_by_rows(source: Source, moments: Moments, ridge: Array | None) -> tuple[Array, float]:
+def solve_by_rows(
+    source: Source, moments: Moments, ridge: Array | None
+) -> tuple[Array, float, Spectrum | None]:
     """Return the ridge fit, or else the exact fit of smallest norm, and half its mean squared error.
 
     Either is a combination of the rows, w = X'a, where (XX' + ridge) a = y has one unknown a row.
+    Without a ridge, the spectrum of X comes with it.
     """
     X, y = centred_rows(source.gather(), moments)
     scale = 1.0 if ridge is None else ridge**-0.5
     X *= scale
     damping = 0.0 if ridge is None else 1.0
-    slopes = _by_kernel(X, y, damping, source.n_jobs) if len(X) <= X.shape[1] else None
-    if slopes is None:
-        U, s, V = singular_vectors(X)
-        slopes = V @ ((s / (s * s + damping))[:, None] * (U.T @ y))
+    solved = _by_kernel(X, y, damping, source.n_jobs) if len(X) <= X.shape[1] else None
+    slopes, spectrum = solved or _by_singular_vectors(X, y, damping)
     loss = float(((X @ slopes - y) ** 2).sum()) / 2
     p, slopes = X.shape[1], slopes.T * scale
-    return np.column_stack([moments.mean[p:] - slopes @ moments.mean[:p], slopes]), loss
+    w = np.column_stack([moments.mean[p:] - slopes @ moments.mean[:p], slopes])
+    return w, loss, spectrum.times(moments.weight**0.5) if ridge is None else None
+
+
+def _by_singular_vectors(X: Array, y: Array, damping: float) -> tuple[Array, Spectrum]:
+    U, s, V = singular_vectors(X)
+    slopes = V @ ((s / (s * s + damping))[:, None] * (U.T @ y))
+    return slopes, Spectrum(np.eye(len(s)), s)
 
 
 def singular_vectors(X: Array) -> tuple[Array, Array, Array]:
@@ -98,14 +107,16 @@ def singular_vectors(X: Array) -> tuple[Array, Array, Array]:
     return U[:, real], s[real], V[:, real]
 
 
-def has_like_columns(lengths: Array) -> bool:
+def has_like_columns(lengths: Array, unlike: float = UNLIKE) -> bool:
     """Whether X X' keeps enough digits of the ordinary columns beside the longest one."""
     return (
-        bool(lengths.max() <= UNLIKE * np.median(lengths[lengths > 0])) if lengths.any() else True
+        bool(lengths.max() <= unlike * np.median(lengths[lengths > 0])) if lengths.any() else True
     )
 
 
-def _by_kernel(X: Array, y: Array, damping: float, n_jobs: int | None) -> Array | None:
+def _by_kernel(
+    X: Array, y: Array, damping: float, n_jobs: int | None
+) -> tuple[Array, Spectrum] | None:
     kernel = row_products(X, n_jobs)
     kernel.flat[:: len(X) + 1] += damping
     scale = np.sqrt(kernel.diagonal())[:, None]
@@ -119,4 +130,7 @@ def _by_kernel(X: Array, y: Array, damping: float, n_jobs: int | None) -> Array 
         a[kept] += cholesky.solve(R, (error / scale)[kept]) / scale[kept]
     slopes = X.T @ a
     solved = np.abs(y - X @ slopes - damping * a).max() <= 1e-10 * np.abs(y).max()
-    return slopes if solved else None
+    if not kept[-1]:  # its column of the factor
+        last = kernel[:-1, -1:] / scale[:-1] / scale[-1]
+        R = np.hstack([R, cholesky.solve_triangle(R, last, transposed=True)])
+    return (slopes, Spectrum(R, scale[:, 0])) if solved else None
