@@ -30,6 +30,8 @@ ESTIMATORS = [
     fitline.LogisticRegression(),
     fitline.LogisticRegression(C=1, l1_ratio=0.5),
     fitline.RidgeCV(),
+    fitline.RidgeClassifier(),
+    fitline.RidgeClassifierCV(),
     fitline.LassoCV(),
     fitline.ElasticNetCV(),
     fitline.LogisticRegressionCV(),
@@ -166,7 +168,9 @@ def test_logistic_cv(n_classes, scoring):
         solver="newton-cholesky",
         tol=1e-11,
     ).fit(WINE, y)
-    ours = fitline.LogisticRegressionCV(Cs=Cs, scoring=scoring).fit(WINE, y)
+    ours = fitline.LogisticRegressionCV(Cs=Cs, scoring=scoring, use_legacy_attributes=False).fit(
+        WINE, y
+    )
     assert pytest.approx(theirs.C_) == ours.C_
     assert_allclose(ours.scores_, theirs.scores_, rtol=1e-4)
     assert_allclose(ours.coef_, theirs.coef_, rtol=1e-5)

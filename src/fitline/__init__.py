@@ -24,10 +24,14 @@ if TYPE_CHECKING:
         QuantileRegressor,
         TweedieRegressor,
     )
-    from fitline.estimators.linear import ElasticNet, Lasso, LinearRegression, Ridge
-    from fitline.estimators.logistic import LogisticRegression, OrdinalRegression
+    from fitline.estimators.lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV
+    from fitline.estimators.linear import LinearRegression
+    from fitline.estimators.logistic import LogisticRegression
+    from fitline.estimators.logistic_cv import LogisticRegressionCV
+    from fitline.estimators.ordinal import OrdinalRegression
+    from fitline.estimators.ridge import Ridge, RidgeCV
+    from fitline.estimators.ridge_classifier import RidgeClassifier, RidgeClassifierCV
     from fitline.estimators.simple import SimpleLinearRegression
-    from fitline.estimators.tuned import ElasticNetCV, LassoCV, LogisticRegressionCV, RidgeCV
     from fitline.functions import one_hot, relu, sigmoid, softmax
     from fitline.inference.summary import Summary
     from fitline.loading import load
@@ -57,6 +61,8 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
     "SeparationWarning",
     "SimpleLinearRegression",
     "Summary",
@@ -80,10 +86,14 @@ _HOMES = {
         "QuantileRegressor",
         "TweedieRegressor",
     ),
-    "estimators.linear": ("ElasticNet", "Lasso", "LinearRegression", "Ridge"),
-    "estimators.logistic": ("LogisticRegression", "OrdinalRegression"),
+    "estimators.lasso": ("ElasticNet", "ElasticNetCV", "Lasso", "LassoCV"),
+    "estimators.linear": ("LinearRegression",),
+    "estimators.logistic": ("LogisticRegression",),
+    "estimators.logistic_cv": ("LogisticRegressionCV",),
+    "estimators.ordinal": ("OrdinalRegression",),
+    "estimators.ridge": ("Ridge", "RidgeCV"),
+    "estimators.ridge_classifier": ("RidgeClassifier", "RidgeClassifierCV"),
     "estimators.simple": ("SimpleLinearRegression",),
-    "estimators.tuned": ("ElasticNetCV", "LassoCV", "LogisticRegressionCV", "RidgeCV"),
     "functions": ("one_hot", "relu", "sigmoid", "softmax"),
     "model.anova": ("anova",),
     "inference.summary": ("Summary",),

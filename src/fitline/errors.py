@@ -18,7 +18,10 @@ class FitlineWarning(UserWarning):
 
 
 class ConvergenceWarning(FitlineWarning):
-    """The solver stopped before it reached the optimum."""
+    """The solver stopped before it reached the optimum.
+
+    Once scikit-learn is in use, this is also its ConvergenceWarning, so that its filters apply.
+    """
 
 
 class CollinearityWarning(FitlineWarning):
@@ -29,8 +32,19 @@ class SeparationWarning(FitlineWarning):
     """Some rows can be predicted perfectly, so the likelihood has no maximum."""
 
 
+def join_scikit_learns_warning() -> None:
+    """Derive our ConvergenceWarning from scikit-learn's, if the program has imported that.
+
+    It cannot be a base from the start, since scikit-learn takes a second to import.
+    """
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), "ConvergenceWarning", None)
+    if theirs is not None and not issubclass(ConvergenceWarning, theirs):
+        ConvergenceWarning.__bases__ = (FitlineWarning, theirs)
+
+
 def warn(text: str, category: type[Warning]) -> None:
     """Warn at the line of the user's own code that called fitline."""
+    join_scikit_learns_warning()
     package, level = os.path.dirname(__file__) + os.sep, 1
     frame = sys._getframe()
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):

@@ -129,7 +129,7 @@ def test_too_high_a_rate_is_an_error(book, solver):
         (LogisticRegression(solver="analytic"), "newton"),
         (Lasso(solver="lbfgs"), "cd"),
         (LinearRegression(solver="gd", positive=True), "cd"),
-        (LogisticRegression(C=np.inf, l1_ratio=0.5), "finite C"),
+        (LogisticRegression(C=np.inf, penalty_factor=2), "finite C"),
         (LogisticRegression(firth=True, solver="sgd"), "newton"),
         (LinearRegression(learning_rate=0.1), "gd"),
         (LinearRegression(solver="adam"), "lbfgs"),

@@ -1,44 +1,43 @@
-"""Counts, costs and quantiles. docs/estimators.md describes every parameter."""
+"""Counts, costs and quantiles."""
 
-from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
+from fitline.estimators.base import without_rows
 from fitline.estimators.linear import Regressor
-from fitline.estimators.training import Training
+from fitline.estimators.parameters import (
+    Bounded,
+    Descent,
+    Device,
+    HighsHint,
+    PenaltyFactor,
+    Solver,
+    Start,
+    VerboseHint,
+    parameters,
+)
+from fitline.estimators.training import Task
 from fitline.families import Family, family_of
+from fitline.families.negative_binomial import NegativeBinomial
 from fitline.fitting.fitted import Fitted
 from fitline.inference.evaluate import explained_deviance
 from fitline.linalg.arrays import Array
 
 
-class GeneralizedRegressor(Regressor):
+@parameters
+class GeneralizedRegressor(
+    Regressor, Bounded, PenaltyFactor, Solver, Start, Descent, Device, VerboseHint
+):
     """Minimise mean(deviance) / 2 + alpha (l1_ratio |coef|₁ + (1 - l1_ratio) |coef|² / 2)."""
 
-    _several_targets = False
+    alpha: float = 0.0
+    l1_ratio: float | None = None
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.0,
-        fit_intercept: bool = True,
-        l1_ratio: float | None = None,
-        positive: bool = False,
-        penalty_factor: Any = None,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        loss_threshold: float | None = None,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        device: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._keep(locals())
+    _task = Task(labels=False)
+    _kind: str
+
+    def _family(self, n_outputs: int) -> Family:
+        return family_of(self._kind)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -47,8 +46,8 @@ class GeneralizedRegressor(Regressor):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return D², the share of the deviance about the mean of y that the model explains."""
-        fitted, training = self._current(), self._read(X, y, sample_weight, offset=offset)
-        self._check_columns(training.names, training.source.n_columns)
+        fitted, training = self._as_fitted(), self._read(X, y, sample_weight, offset)
+        self._check_training(training)
         return explained_deviance(fitted, training.source)
 
 
@@ -72,11 +71,16 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
 
     _kind = "negative_binomial"
 
-    def _adopt(
-        self, fitted: Fitted, names: Sequence[str] | None, classes: Array | None, flat: bool
-    ) -> None:
-        super()._adopt(fitted, names, classes, flat)
-        self.theta_ = vars(fitted.family)["theta"]
+    def _show(self, coef: Array, intercept: Array, flat: bool) -> None:
+        super()._show(coef, intercept, flat)
+        self.theta_ = vars(self.fitted_.family)["theta"]
+
+    def _as_fitted(self) -> Fitted:
+        """No prediction needs theta, but a score and a file do."""
+        fitted, family = super()._as_fitted(), NegativeBinomial(theta=self._by_hand("theta_"))
+        if family == fitted.family:
+            return fitted
+        return without_rows(family, fitted.coef, fitted.intercept, fitted.fit_intercept)
 
 
 class GammaRegressor(GeneralizedRegressor):
@@ -89,6 +93,7 @@ class GammaRegressor(GeneralizedRegressor):
     _kind = "gamma"
 
 
+@parameters
 class TweedieRegressor(GeneralizedRegressor):
     """Amounts whose variance is mean ** power. Between 1 and 2, they may be zero.
 
@@ -99,57 +104,31 @@ class TweedieRegressor(GeneralizedRegressor):
     array([2., 6.])
     """
 
+    power: float = 0.0
+    link: str = "auto"
+
     _kind = "tweedie"
 
-    def __init__(
-        self,
-        *,
-        power: float = 0.0,
-        link: str = "auto",
-        alpha: float = 0.0,
-        fit_intercept: bool = True,
-        l1_ratio: float | None = None,
-        positive: bool = False,
-        penalty_factor: Any = None,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        loss_threshold: float | None = None,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        device: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._keep(locals())
-
-    def _family(self, training: Training) -> Family:
+    def _family(self, n_outputs: int) -> Family:
         link = self.link
         if link == "auto":
             link = "identity" if isinstance(self.power, Real) and self.power <= 0 else "log"
         return family_of(self._kind, power=self.power, link=link)
 
 
-class QuantileRegressor(Regressor):
+@parameters
+class QuantileRegressor(Regressor, PenaltyFactor, HighsHint):
     """Minimise mean(pinball loss) + alpha |coef|₁, exactly.
 
     >>> QuantileRegressor().fit([[0], [1], [2], [3], [4]], [0, 1, 2, 3, 40]).coef_.round(6)
     array([1.])
     """
 
-    _kind = "quantile"
-    _several_targets = False
+    quantile: float = 0.5
+    alpha: float = 0.0
+    solver: str = "auto"
 
-    def __init__(
-        self,
-        *,
-        quantile: float = 0.5,
-        alpha: float = 0.0,
-        fit_intercept: bool = True,
-        penalty_factor: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    _task = Task(labels=False)
+
+    def _family(self, n_outputs: int) -> Family:
+        return family_of("quantile", quantile=self.quantile)

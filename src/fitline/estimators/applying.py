@@ -1,15 +1,16 @@
 """Apply a fit to new rows, wherever they live."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fitline.errors import InputError
 from fitline.estimators import inputs
 from fitline.estimators.training import part_matrix, row_chunked, sized
-from fitline.fitting.fitted import Fitted
+from fitline.families.family import Family
 from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.linalg.matrix import Matrix
 from fitline.sources.block import Block
@@ -17,20 +18,36 @@ from fitline.sources.checks import LARGEST, column_name, refuse_value
 from fitline.sources.memory import MemorySource
 from fitline.sources.threads import THREADED_CELLS
 
-Finish = Callable[[Array], Array]  # from scores of shape (K, n) to one entry or row per data row
-ColumnCheck = Callable[[Sequence[str] | None, int], None]
+
+class Predictor(NamedTuple):
+    """All that a prediction needs."""
+
+    family: Family
+    coef: Array  # (K, p)
+    intercept: Array  # (K,), or (1,) for all scores
+    threshold: float = 0.5
+
+
+# From scores of shape (K, n) to one entry or row for each row of the data.
+Finish = Callable[[Predictor, Array], Array]
+ColumnCheck = Callable[[Sequence[str] | None, int, int], None]  # names, columns, and expected
 
 
 def finished_scores(
-    X: Any, offset: Any, fitted: Fitted, finish: Finish, check: ColumnCheck, n_jobs: int | None
+    X: Any,
+    offset: Any,
+    predictor: Predictor,
+    finish: Finish,
+    check: ColumnCheck,
+    n_jobs: int | None,
 ) -> Any:
     """Return finish(scores): on the GPU for a CuPy array, and lazily for a Dask one."""
-    names = inputs.feature_names(X)
+    names, expected = inputs.feature_names(X), predictor.coef.shape[1]
     if inputs.is_dask(X):
         X = row_chunked(X)
-        check(names, X.shape[1])
-        like = finish(np.zeros((len(fitted.coef), 0)))
-        run = partial(_finished_part, fitted, finish, names)
+        check(names, X.shape[1], expected)
+        like = finish(predictor, np.zeros((len(predictor.coef), 0)))
+        run = partial(_finished_part, predictor, finish, names)
         if offset is not None:
             import dask.array
 
@@ -41,23 +58,23 @@ def finished_scores(
             return X.map_blocks(run, offset, drop_axis=1, meta=like)
         return X.map_blocks(run, offset, chunks=(X.chunks[0], like.shape[1:]), meta=like)
     matrix = inputs.read_matrix(X)
-    check(names, matrix.shape[1])
+    check(names, matrix.shape[1], expected)
     if offset is not None:
         offset = namespace(matrix.data).asarray(inputs.read_offset(offset, matrix.shape[0]))
     if matrix.cells < THREADED_CELLS or namespace(matrix.data) is not np:
-        return _finished(fitted, finish, names, matrix, offset, 0)
+        return _finished(predictor, finish, names, matrix, offset, 0)
     source = MemorySource(
         Block(matrix, np.broadcast_to(0.0, matrix.shape[:1]), offset=offset), n_jobs
     )
     return np.concatenate(
         source.fold(
-            lambda block: [_finished(fitted, finish, names, block.X, block.offset, block.start)]
+            lambda block: [_finished(predictor, finish, names, block.X, block.offset, block.start)]
         )
     )
 
 
 def _finished(
-    fitted: Fitted,
+    predictor: Predictor,
     finish: Finish,
     names: Sequence[str] | None,
     X: Matrix,
@@ -65,18 +82,24 @@ def _finished(
     start: int,
 ) -> Array:
     with np.errstate(all="ignore"):
-        eta = fitted.scores(X, offset)
-        if not abs(eta.sum()) < np.inf:  # a bad value shows in the scores
+        eta = X.times(predictor.coef)
+        eta += namespace(eta).asarray(predictor.intercept)[:, None]
+        if offset is not None:
+            eta += offset
+        total = eta.item() if eta.size == 1 else float(eta.sum())
+        if not math.isfinite(total):  # a bad value shows in the scores
             if fault := X.first_beyond(LARGEST):
                 raise refuse_value(column_name(fault[1], names), start + fault[0], fault[2])
+            if not np.isfinite(predictor.coef.sum() + predictor.intercept.sum()):
+                raise InputError("coef_ or intercept_ holds NaN or infinity.")
             raise InputError(
                 "The scores overflow: X is far outside the range of the training rows."
             )
-    return finish(eta)
+    return finish(predictor, eta)
 
 
 def _finished_part(
-    fitted: Fitted,
+    predictor: Predictor,
     finish: Finish,
     names: Sequence[str] | None,
     X: Any,
@@ -87,7 +110,7 @@ def _finished_part(
     first = 0 if np.isnan(start) else int(start)
     offset = None if offset is None else inputs.read_offset(offset.ravel(), X.shape[0], first)
     try:
-        return to_host(_finished(fitted, finish, names, part_matrix(X), offset, first))
+        return to_host(_finished(predictor, finish, names, part_matrix(X), offset, first))
     except InputError as error:
         if np.isnan(start):
             raise InputError(f"In chunk {block_info[0]['chunk-location'][0]}: {error}") from None

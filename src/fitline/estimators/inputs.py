@@ -114,8 +114,8 @@ def vector(values: Any, name: str, n_rows: int) -> Array:
 def check_length(shape: tuple[int, ...], name: str, n_rows: int) -> None:
     if shape[:1] != (n_rows,):
         raise InputError(
-            f"Found inconsistent numbers of samples: X has {n_rows:,} rows, and {name} has "
-            f"{shape[0] if shape else 0:,}."
+            f"Found input variables with inconsistent numbers of samples: X has {n_rows:,} rows, "
+            f"and {name} has {shape[0] if shape else 0:,}."
         )
 
 
@@ -188,11 +188,11 @@ def used_labels(labels: list[Any], codes: Array, weights: Array | None) -> list[
     return [label for label, total in zip(labels, totals, strict=True) if total > 0]
 
 
-def as_classes(labels: list[Any], dtype: Any) -> Array:
+def as_classes(labels: list[Any], dtype: Any, one_will_do: bool = False) -> Array:
     classes = in_order(labels)
     if not classes:
         raise InputError("Every weight is zero, so there is nothing to fit.")
-    if len(classes) == 1:
+    if len(classes) == 1 and not one_will_do:
         raise InputError(
             f"y has only one class, {classes[0]!r}, among the rows of non-zero weight. "
             "A classifier needs at least two."

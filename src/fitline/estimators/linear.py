@@ -1,68 +1,73 @@
-"""Least squares, plain and penalised. docs/estimators.md describes every parameter."""
+"""Estimators of a number, and ordinary least squares."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
+from wrapt import when_imported
 
-from fitline.errors import InputError
-from fitline.estimators.base import Estimator, uses_sgd
-from fitline.estimators.training import Training
+from fitline.estimators.applying import Predictor
+from fitline.estimators.base import Estimator, Outcome, uses_sgd
+from fitline.estimators.parameters import (
+    Bounded,
+    CopyHint,
+    Descent,
+    Device,
+    Intercept,
+    Solver,
+    Start,
+    parameters,
+)
+from fitline.estimators.training import Task, Training
 from fitline.families.family import Family
 from fitline.families.gaussian import Gaussian
-from fitline.fitting.fit import fit_source
-from fitline.fitting.fitted import Fitted
-from fitline.fitting.settings import Settings
-from fitline.fitting.targets import only_target, side_by_side
+from fitline.fitting.fit import fit_with_problem
 from fitline.linalg.arrays import Array
+from fitline.linalg.spectrum import Spectrum
 from fitline.metrics import r2_score
 
 
-def _predictions(family: Family, flat: bool, eta: Array) -> Array:
-    expected = family.expected(eta)
+def _predictions(flat: bool, predictor: Predictor, eta: Array) -> Array:
+    expected = predictor.family.expected(eta)
     return expected[0] if flat else expected.T
 
 
-class Regressor(RegressorMixin, Estimator):
-    _kind = "linear"
-    _several_targets = True
-    # As in scikit-learn, only LinearRegression gives a y of one column a two-dimensional coef_.
-    _keeps_one_column = False
+def _padded(spectrum: Spectrum, count: int) -> Array:
+    return np.pad(spectrum.values(), (0, count - len(spectrum.root)))
 
-    def _adopt(
-        self, fitted: Fitted, names: Sequence[str] | None, classes: Array | None, flat: bool
-    ) -> None:
-        super()._adopt(fitted, names, classes, flat)
-        if flat:
-            self.intercept_ = self.intercept_[0]
-        if len(fitted.coef) == 1 and (flat or not self._keeps_one_column):
-            self.coef_ = self.coef_[0]
 
-    def _family(self, training: Training) -> Family:
-        return Gaussian(training.n_targets) if training.n_targets > 1 else super()._family(training)
+@parameters
+class Regressor(RegressorMixin, Estimator, Intercept):
+    _task = Task(labels=False, several=True)
+
+    def _family(self, n_outputs: int) -> Family:
+        return Gaussian(n_outputs)
+
+    def _show(self, coef: Array, intercept: Array, flat: bool) -> None:
+        self.coef_ = coef[0] if len(coef) == 1 else coef
+        self.intercept_ = intercept[0] if flat else intercept
 
     def predict(self, X: Any, offset: Any = None) -> Any:
         """Return each row's expected target. For a linear model that is intercept + X @ coef."""
-        fitted = self._current()
-        return self._apply(
-            X, fitted, partial(_predictions, fitted.family, np.ndim(self.coef_) == 1), offset
-        )
+        flat = np.asarray(getattr(self, "coef_", None)).ndim == 1
+        return self._apply(X, partial(_predictions, flat), offset)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return R², measured from the mean of y."""
-        return r2_score(y, self.predict(X), sample_weight=sample_weight)
+        return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)
 
 
-class SmoothRegressor(Regressor):
+@parameters
+class SmoothRegressor(Regressor, Bounded, Solver, Start, Descent, Device, CopyHint):
     @available_if(uses_sgd)
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from one more chunk of rows, by one epoch of solver="sgd"."""
         return self._learn(X, y, sample_weight, None)
 
 
+@parameters
 class LinearRegression(SmoothRegressor):
     """Ordinary least squares: minimise |y - intercept - X coef|².
 
@@ -71,133 +76,36 @@ class LinearRegression(SmoothRegressor):
     array([8.74])
     """
 
-    _keeps_one_column = True
+    def _fit(self, training: Training, family: Family) -> Outcome:
+        source, settings = training.source, self._settings(training, family)
+        fitted, problem = fit_with_problem(source, family, settings)
+        if (spectrum := problem.spectrum) is None:
+            return Outcome(fitted)
+        singular = partial(_padded, spectrum, min(source.n_rows, source.n_columns))
+        return Outcome(fitted, {"rank_": len(spectrum.root), "_singular": singular})
 
-    def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        positive: bool = False,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        loss_threshold: float | None = None,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        device: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._keep(locals())
+    def _show(self, coef: Array, intercept: Array, flat: bool) -> None:
+        # As in scikit-learn, this alone gives a y of one column a two-dimensional coef_.
+        self.coef_, self.intercept_ = (coef[0], intercept[0]) if flat else (coef, intercept)
 
-
-class Ridge(SmoothRegressor):
-    """Minimise |y - intercept - X coef|² + alpha |coef|². Each target may have its own alpha.
-
-    >>> Ridge(alpha=2).fit([[-1], [1]], [-1, 1]).coef_.round(6)
-    array([0.5])
-    """
-
-    def __init__(
-        self,
-        alpha: Any = 1.0,
-        *,
-        fit_intercept: bool = True,
-        positive: bool = False,
-        penalty_factor: Any = None,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        loss_threshold: float | None = None,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        device: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._keep(locals())
-
-    def _fit(self, training: Training, X: Any, y: Any) -> Fitted:
-        if np.ndim(self.alpha) == 0:
-            return super()._fit(training, X, y)
-        source, alphas = training.source, np.ravel(self.alpha).tolist()
-        count = training.n_targets
-        if len(alphas) not in (1, count):
-            raise InputError(f"alpha has {len(alphas)} values, and y has {count} target(s).")
-        fits = [
-            fit_source(
-                only_target(source, target), Gaussian(), self._settings(training, alpha=alpha)
+    @property
+    def singular_(self) -> Array:
+        """The singular values of X, centred and weighted as in the fit. They are found when read."""
+        if "_singular" not in vars(self):
+            raise AttributeError(
+                "singular_ needs a fit that factors X: without positive=True, and not too wide."
             )
-            for target, alpha in enumerate(alphas * (count // len(alphas)))
-        ]
-        return side_by_side(fits)
+        if callable(self._singular):
+            self._singular: Any = self._singular()
+        return self._singular
+
+    def __getstate__(self) -> dict[str, Any]:
+        getattr(self, "singular_", None)  # which takes the place of the far larger factor
+        return super().__getstate__()
 
 
-class ElasticNet(Regressor):
-    """Minimise mean(error²) / 2 + alpha (l1_ratio |coef|₁ + (1 - l1_ratio) |coef|² / 2).
-
-    >>> ElasticNet(alpha=0.5).fit([[-1], [1]], [-1, 1]).coef_.round(6)
-    array([0.6])
-    """
-
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        l1_ratio: float = 0.5,
-        fit_intercept: bool = True,
-        positive: bool = False,
-        penalty_factor: Any = None,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        loss_threshold: float | None = None,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        device: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._keep(locals())
-
-    def _settings(self, training: Training, **changes: Any) -> Settings:
-        if self.l1_ratio is None:
-            raise InputError("l1_ratio must be a number from 0 to 1, not None.")
-        return super()._settings(training, l1_ratio=self.l1_ratio, **changes)
-
-
-class Lasso(ElasticNet):
-    """Minimise mean(error²) / 2 + alpha |coef|₁, which sets some coefficients to exactly zero.
-
-    >>> Lasso(alpha=0.25).fit([[-1, 0.1], [1, -0.1]], [-1, 1]).coef_.round(6)
-    array([0.75, 0.  ])
-    """
-
-    l1_ratio = 1.0
-
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        fit_intercept: bool = True,
-        positive: bool = False,
-        penalty_factor: Any = None,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        loss_threshold: float | None = None,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        device: str | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._keep(locals())
+@when_imported("sklearn.linear_model._base")
+def _pass_for_theirs(module: Any) -> None:
+    """RANSACRegressor takes its sample size from X only for an instance of scikit-learn's class."""
+    if hasattr(module.LinearRegression, "register"):
+        module.LinearRegression.register(LinearRegression)

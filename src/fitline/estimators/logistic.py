@@ -1,107 +1,98 @@
-"""Logistic and softmax regression. docs/estimators.md describes every parameter."""
+"""Logistic and softmax regression."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+import math
+from dataclasses import field
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+from scipy import sparse
 from sklearn.utils.metaestimators import available_if
 
-from fitline.errors import InputError
+from fitline.errors import FitlineWarning, InputError, warn
 from fitline.estimators import inputs
-from fitline.estimators.base import Estimator, uses_sgd
+from fitline.estimators.applying import Predictor
+from fitline.estimators.base import Outcome, uses_sgd, without_rows
+from fitline.estimators.classifier import LikelihoodClassifier
+from fitline.estimators.parameters import (
+    Bounded,
+    Descent,
+    Intercept,
+    LiblinearHints,
+    PenaltyFactor,
+    Solver,
+    Start,
+    parameters,
+)
 from fitline.estimators.training import Training
-from fitline.families.family import Family
-from fitline.fitting.fitted import Fitted
+from fitline.families import Family, family_of
+from fitline.families.binomial import Binary
+from fitline.families.softmax import Softmax
+from fitline.fitting.posing import pose
 from fitline.fitting.settings import Settings, check_values
-from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.metrics import accuracy_score
 from fitline.text import listing
 
-
-def _probabilities(family: Family, eta: Array) -> Array:
-    return family.expected(eta).T
-
-
-def _log_probabilities(family: Family, eta: Array) -> Array:
-    """A class's log probability is minus the loss of a row that has it."""
-    xp, classes = namespace(eta), range(family.response.n_classes)
-    if family.shift_invariant:  # one pass serves all classes
-        eta = eta - eta.max(axis=0)
-        return (eta - xp.log(xp.exp(eta).sum(axis=0))).T
-    return -xp.stack([family.losses(eta, xp.full(eta.shape[1], k))[0] for k in classes], axis=1)
+# What scikit-learn's `get_params` gives where a parameter was left out.
+LEFT_OUT = ("auto", "deprecated", "warn")
+_L1_RATIOS = {"l2": 0.0, "l1": 1.0}
 
 
-def _labels(fitted: Fitted, classes: Array, eta: Array) -> Array:
-    codes = fitted.predicted(eta)
-    numeric = classes.dtype.kind in "fiub"  # a GPU holds no text
-    return namespace(codes).asarray(classes)[codes] if numeric else classes[to_host(codes)]
+def is_left_out(value: Any) -> bool:
+    return isinstance(value, str) and value in LEFT_OUT
 
 
-class Classifier(ClassifierMixin, Estimator):
-    _kind = "logistic"
-    _has_classes = True
-    threshold = 0.5
+def ratio_of_penalty(penalty: Any, given: Any, name: str) -> Any:
+    """Return the l1_ratio that `penalty` names, or else the `given` one."""
+    if is_left_out(penalty) or penalty == "elasticnet":
+        return given
+    if not (isinstance(penalty, str) and penalty in _L1_RATIOS):
+        raise InputError(f"penalty must be 'l1', 'l2' or 'elasticnet', not {penalty!r}.")
+    # Zero is scikit-learn's default, and so says nothing of what the user meant.
+    if given is not None and not np.isin(given, [0, _L1_RATIOS[penalty]]).all():
+        text = (
+            f"{name} parameter is only used when penalty is 'elasticnet'. Got (penalty={penalty})"
+        )
+        warn(text, FitlineWarning)
+    return _L1_RATIOS[penalty]
 
-    def _settings(self, training: Training, **changes: Any) -> Settings:
-        assert training.classes is not None
-        weights, classes = self.class_weight, training.classes.tolist()
-        if isinstance(weights, Mapping):
-            unknown = [label for label in weights if label not in classes]
-            if unknown and not all(label in weights for label in classes):
-                raise InputError(
-                    f"class_weight names {listing(unknown)}, but the classes are {listing(classes)}."
-                )
-            weights = [weights.get(label, 1.0) for label in classes]
-        return super()._settings(training, class_weight=weights, **changes)
 
-    def _adopt(
-        self, fitted: Fitted, names: Sequence[str] | None, classes: Array | None, flat: bool
-    ) -> None:
-        super()._adopt(fitted, names, classes, flat)
-        assert classes is not None
-        self.classes_ = classes
-        self.n_iter_: Any = np.array([fitted.history.n_iter])
-        separated = np.empty(0, np.intp) if fitted.separation is None else fitted.separation.columns
-        self.separated_ = None if fitted.aliased is None else separated
+@parameters
+class Logistic(LikelihoodClassifier, Intercept, PenaltyFactor, Solver, LiblinearHints):
+    """What logistic regression shares with its cross-validated form."""
 
-    def _current(self) -> Fitted:
+    threshold: float = 0.5
+
+    def _family(self, n_outputs: int) -> Family:
+        link = vars(self).get("link", "logit")
+        if link == "logit":  # the usual case, without the checks that others need
+            return Binary() if n_outputs == 2 else Softmax(n_outputs)
+        return family_of("logistic", n_outputs, link=link)
+
+    def _predictor(self) -> Predictor:
         """The threshold takes no part in a fit, so a new one applies at once."""
-        fitted = super()._current()
-        if self.threshold == fitted.threshold:
-            return fitted
+        predictor = super()._predictor()
+        if self.threshold == predictor.threshold:
+            return predictor
         check_values({"threshold": self.threshold})
-        return replace(fitted, threshold=float(self.threshold))
+        return predictor._replace(threshold=float(self.threshold))
 
-    def predict_proba(self, X: Any, offset: Any = None) -> Any:
-        """Return each class's probability, in the order of `classes_`."""
-        fitted = self._current()
-        return self._apply(X, fitted, partial(_probabilities, fitted.family), offset)
-
-    def predict_log_proba(self, X: Any, offset: Any = None) -> Any:
-        """Return the logarithms of `predict_proba`, without its underflow."""
-        fitted = self._current()
-        return self._apply(X, fitted, partial(_log_probabilities, fitted.family), offset)
-
-    def predict(self, X: Any, offset: Any = None) -> Any:
-        """Return the likeliest class; of two, the second where its probability passes `threshold`."""
-        fitted = self._current()
-        return self._apply(X, fitted, partial(_labels, fitted, self.classes_), offset)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows that are classified right."""
-        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
-
-
-class ScoringClassifier(Classifier):
     def decision_function(self, X: Any, offset: Any = None) -> Any:
         """Return the log odds of the second of two classes, or else each class's score."""
         return self.linear_predictor(X, offset)
 
+    def sparsify(self) -> Self:
+        """Turn `coef_` into a sparse matrix, and return the estimator."""
+        self.coef_ = sparse.csr_matrix(self._predictor().coef)
+        return self
 
-class LogisticRegression(ScoringClassifier):
+    def densify(self) -> Self:
+        """Turn `coef_` back into an array, and return the estimator."""
+        self.coef_ = self._predictor().coef
+        return self
+
+
+@parameters
+class LogisticRegression(Logistic, Bounded, Start, Descent):
     """Maximum likelihood for two classes (the sigmoid) or more (the softmax).
 
     A finite C minimises C sum(loss) + l1_ratio |coef|₁ + (1 - l1_ratio) |coef|² / 2 instead. Without
@@ -112,32 +103,30 @@ class LogisticRegression(ScoringClassifier):
     array([[0.25, 0.75]])
     """
 
-    def __init__(
-        self,
-        *,
-        C: float | None = None,
-        l1_ratio: float | None = None,
-        link: str = "logit",
-        fit_intercept: bool = True,
-        class_weight: Any = None,
-        threshold: float = 0.5,
-        firth: bool = False,
-        positive: bool = False,
-        penalty_factor: Any = None,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        loss_threshold: float | None = None,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        device: str | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._keep(locals())
+    penalty: str | None = field(default="auto", kw_only=False)
+    C: float | None = None
+    l1_ratio: float | None = None
+    link: str = "logit"
+    firth: bool = False
+
+    def _settings(self, training: Training, family: Family, **changes: Any) -> Settings:
+        if self.penalty is None and self.C not in (None, 1, math.inf):
+            warn("Setting penalty=None will ignore the C and l1_ratio parameters", FitlineWarning)
+        if self.penalty is None or self.C == math.inf:
+            changes |= {"C": math.inf, "l1_ratio": None}
+        elif not is_left_out(self.penalty):
+            changes["l1_ratio"] = ratio_of_penalty(self.penalty, self.l1_ratio, "l1_ratio") or 0.0
+        return super()._settings(training, family, **changes)
+
+    def _fit(self, training: Training, family: Family) -> Outcome:
+        if not (isinstance(self.max_iter, Integral) and self.max_iter == 0):
+            return super()._fit(training, family)
+        # No step at all: programs use this to make the attributes that they then set.
+        settings = self._settings(training, family, max_iter=None)
+        start = pose(training.source, family, settings).given_start()
+        w = np.zeros((family.n_scores, 1 + training.source.n_columns)) if start is None else start
+        fitted = without_rows(family, w[:, 1:], w[:, 0], self.fit_intercept)
+        return Outcome(fitted, {"n_iter_": np.zeros(1, int), "converged_": False})
 
     @available_if(uses_sgd)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -153,50 +142,3 @@ class LogisticRegression(ScoringClassifier):
         if isinstance(self.class_weight, str):
             raise InputError("class_weight='balanced' needs all rows. Give partial_fit a dict.")
         return self._learn(X, y, sample_weight, known)
-
-
-class OrdinalRegression(Classifier):
-    """Proportional odds: the log odds of a class or a lower one are its threshold - X coef.
-
-    The classes are in sorted order, unless y is an ordered categorical.
-
-    >>> X, y = [[0], [0], [0], [1], [1], [1]], [1, 2, 3, 1, 2, 3]
-    >>> model = OrdinalRegression().fit(X, y, sample_weight=[2, 1, 1, 1, 1, 2])
-    >>> np.exp(model.coef_).round(6), np.exp(model.thresholds_).round(6)
-    (array([[3.]]), array([1., 3.]))
-    """
-
-    _kind = "ordinal"
-
-    def __init__(
-        self,
-        *,
-        class_weight: Any = None,
-        tol: float | None = None,
-        max_iter: int | None = None,
-        n_jobs: int | None = None,
-        device: str | None = None,
-    ) -> None:
-        self._keep(locals())
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # on classes that have no order
-        return tags
-
-    def _read(
-        self, X: Any, y: Any, weights: Any, classes: Array | None = None, offset: Any = None
-    ) -> Training:
-        if classes is None and getattr(getattr(y, "dtype", None), "ordered", False):
-            labels = inputs.used_labels(
-                *inputs.find_labels(y, len(y))[1:], inputs.read_weights(weights, len(y))
-            )
-            inputs.as_classes(labels, None)  # refuses fewer than two
-            classes = np.asarray(y.dtype.categories[y.dtype.categories.isin(labels)])
-        return super()._read(X, y, weights, classes, offset)
-
-    def _adopt(
-        self, fitted: Fitted, names: Sequence[str] | None, classes: Array | None, flat: bool
-    ) -> None:
-        super()._adopt(fitted, names, classes, flat)
-        self.thresholds_ = np.array([0.0, *fitted.family.own_parameters]) - self.intercept_[0]

@@ -7,11 +7,15 @@ import numpy as np
 
 import fitline
 from fitline.errors import InputError
-from fitline.estimators.base import Estimator
+from fitline.estimators.base import Estimator, Outcome
 from fitline.storage import SavedEstimator, write_model
 
-# What the cross-validated estimators know beyond their `Fitted`.
-_TUNED = "alpha_ alphas_ best_score_ C_ Cs_ l1_ratio_ l1_ratios_ mse_path_ scores_"
+# What estimators know beyond their `Fitted`. `cv_results_` has an entry for every training row, and
+# `coefs_paths_` is many models, so both stay out of the file.
+_KEPT = (
+    *("alpha_", "alphas_", "best_score_", "mse_path_", "dual_gap_", "solver_", "rank_"),
+    *("C_", "Cs_", "l1_ratio_", "l1_ratios_", "scores_", "n_iter_"),
+)
 
 
 def _is_data(value: Any) -> bool:
@@ -23,6 +27,12 @@ def _is_data(value: Any) -> bool:
 def _class_named(name: str) -> type[Estimator] | None:
     found = getattr(fitline, name) if name in fitline.__all__ else None
     return found if isinstance(found, type) and issubclass(found, Estimator) else None
+
+
+def _had_flat_target(estimator: Estimator) -> bool:
+    if estimator._task.labels:
+        return not getattr(estimator, "_multilabel", False)
+    return np.ndim(estimator.intercept_) == 0 and np.ndim(estimator.coef_) == 1
 
 
 def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
@@ -40,28 +50,43 @@ def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
         # A list of splits has an entry for every training row, and those stay out of the file.
         if _is_data(value) and not (key == "cv" and isinstance(value, (list, tuple))):
             parameters[key] = value
-    attributes = {key: state[key] for key in _TUNED.split() if key in state}
-    attributes["flat"] = np.ndim(estimator.intercept_) == 0
+    attributes = {key: state[key] for key in state.get("_extras", ()) if key in _KEPT}
+    attributes["flat"] = _had_flat_target(estimator)
+    if hasattr(estimator, "singular_"):
+        attributes["singular_"] = estimator.singular_
+    classes = np.asarray(state["classes_"]) if "classes_" in state else None
+    if classes is not None and not fitted.n_classes:  # the family of a ridge classifier has none
+        attributes["classes_"], classes = classes, None
     names = tuple(state["feature_names_in_"]) if "feature_names_in_" in state else None
-    write_model(
-        path, SavedEstimator(name, parameters, fitted, state.get("classes_"), names, attributes)
-    )
+    write_model(path, SavedEstimator(name, parameters, fitted, classes, names, attributes))
 
 
 def restore(saved: SavedEstimator) -> Estimator:
-    kind = _class_named(saved.name)
-    if (
-        kind is None
-        or kind._kind != saved.fitted.family.kind
-        or saved.parameters.keys() - kind().get_params()
-    ):
+    kind, fitted, found = _class_named(saved.name), saved.fitted, saved.attributes
+    if kind is None or saved.parameters.keys() - kind().get_params() or not _suits(kind, saved):
         raise InputError(
             f"The model file is damaged: {saved.name!r} is not an estimator of its kind."
         )
     estimator = kind(**saved.parameters)
-    flat = saved.attributes.get("flat") is True and len(saved.fitted.coef) == 1
-    estimator._adopt(saved.fitted, saved.feature_names, saved.classes, flat)
-    estimator.__dict__.update(
-        {key: saved.attributes[key] for key in _TUNED.split() if key in saved.attributes}
-    )
+    attributes = {key: found[key] for key in _KEPT if key in found}
+    if isinstance(found.get("singular_"), np.ndarray):
+        attributes["_singular"] = found["singular_"]
+    classes = _classes(saved)
+    flat = found.get("flat") is True and (len(fitted.coef) == 1 or classes is not None)
+    estimator._adopt(Outcome(fitted, attributes), saved.feature_names, classes, flat)
     return estimator
+
+
+def _classes(saved: SavedEstimator) -> Any:
+    return saved.attributes.get("classes_") if saved.classes is None else saved.classes
+
+
+def _suits(kind: type[Estimator], saved: SavedEstimator) -> bool:
+    """Whether the fit is of the estimator's family, with the classes that it needs."""
+    family, classes = saved.fitted.family, _classes(saved)
+    if kind()._family(2).kind != family.kind or kind._task.labels != (classes is not None):
+        return False
+    if classes is None or family.response.n_classes:  # the record has checked those
+        return classes is saved.classes
+    shapes = (family.n_scores,), (max(2, family.n_scores),)
+    return isinstance(classes, np.ndarray) and classes.shape in shapes

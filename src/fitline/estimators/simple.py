@@ -1,6 +1,5 @@
 """The straight line through points, y = a x + b."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from fitline.errors import InputError
 from fitline.estimators import inputs
 from fitline.estimators.applying import Finish
 from fitline.estimators.linear import Regressor
-from fitline.estimators.training import Training
-from fitline.fitting.fitted import Fitted
+from fitline.estimators.training import Task, Training
 from fitline.linalg.arrays import Array, on_gpu
 
 
@@ -34,21 +32,26 @@ class SimpleLinearRegression(Regressor):
     array([8.74])
     """
 
-    _several_targets = False
+    _task = Task(labels=False)
+
+    def __init__(self) -> None:
+        """It has no parameters."""
 
     def _read(
-        self, X: Any, y: Any, weights: Any, classes: Array | None = None, offset: Any = None
+        self, X: Any, y: Any, weights: Any, offset: Any = None, classes: Array | None = None
     ) -> Training:
-        return super()._read(_as_column(X), y, weights, offset=offset)
+        return super()._read(_as_column(X), y, weights, offset)
 
-    def _apply(self, X: Any, fitted: Fitted, finish: Finish, offset: Any = None) -> Any:
-        return super()._apply(_as_column(X), fitted, finish, offset)
+    def _apply(self, X: Any, finish: Finish, offset: Any) -> Any:
+        return super()._apply(_as_column(X), finish, offset)
 
-    def _adopt(
-        self, fitted: Fitted, names: Sequence[str] | None, classes: Array | None, flat: bool
-    ) -> None:
-        super()._adopt(fitted, names, classes, flat)
-        self.a_, self.b_ = float(self.coef_[0]), float(self.intercept_)
+    @property
+    def a_(self) -> float:
+        return float(self.coef_[0])
+
+    @property
+    def b_(self) -> float:
+        return float(self.intercept_)
 
     @staticmethod
     def mean_squared_error(y_true: Any, y_predicted: Any) -> float:

@@ -1,62 +1,108 @@
-"""Give an estimator's training rows what its kind of standard errors needs, and summarise them."""
+"""An estimator's summary and diagnostics. They are imported on first use, to keep a fit light."""
 
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from fitline.errors import InputError
 from fitline.estimators import inputs
 from fitline.fitting.fitted import Fitted
-from fitline.inference.covariance import SAMPLING_WEIGHTS, ErrorChoices, has_fractional_weights
-from fitline.inference.summarize import Naming, summarize
-from fitline.inference.summary import Summary
-from fitline.linalg.arrays import Array, namespace, to_host
-from fitline.sources.block import Block
+from fitline.fitting.targets import one_target
+from fitline.linalg.arrays import Array
 from fitline.sources.source import Source
 
-
-def summary_of(
-    fitted: Fitted, source: Source, naming: Naming, choices: ErrorChoices, groups: Any, time: Any
-) -> Summary:
-    if (choices.cov == "cluster") != (groups is not None):
-        raise InputError("cov='cluster' and groups go together: give both, or neither.")
-    if time is not None and choices.cov != "HAC":
-        raise InputError("time does nothing without cov='HAC'.")
-    if groups is not None:
-        source = source.select(partial(_with_groups, inputs.read_groups(groups, source.n_rows)))
-    elif choices.cov == "HAC":
-        source = source.select(partial(_with_groups, _ranks(time, source.n_rows)))
-    notes: tuple[str, ...] = ()
-    weighted = source.glimpse(1).weights is not None
-    if weighted and choices.cov != "classical" and not fitted.family.estimates_dispersion:
-        if not has_fractional_weights(source):
-            source = source.select(_as_repeats)
-        elif choices.cov is None:
-            choices, notes = replace(choices, cov="HC1"), (SAMPLING_WEIGHTS,)
-    summary = summarize(fitted, source, naming, choices)
-    return replace(summary, notes=summary.notes + notes * (summary.uncertainty is not None))
+if TYPE_CHECKING:
+    from fitline.inference.diagnostics import Diagnostics
+    from fitline.inference.summary import Summary
 
 
-def _as_repeats(block: Block) -> Block:
-    return block._replace(counts=block.weights)
+class Inference:
+    """The methods that need the training rows again, since an estimator keeps none."""
 
+    classes_: Array
 
-def _with_groups(groups: Array, block: Block) -> Block:
-    own = groups[block.start : block.start + block.n_rows]
-    return block._replace(groups=namespace(block.y).asarray(own))
+    def _training_rows(
+        self: Any, X: Any, y: Any, weights: Any, offset: Any, target: int | None
+    ) -> tuple[Fitted, Source]:
+        """Return the fit and its rows, for one target, having checked that they are its own."""
+        from fitline.inference.fingerprint import check_fingerprint
 
+        fitted = self._as_fitted()
+        if hasattr(self, "_online") or not fitted.fingerprint.n_rows:
+            raise InputError(
+                "These coefficients belong to no one set of rows: they come from partial_fit, "
+                "refit=False or max_iter=0, or were set by hand. Use fit for a summary."
+            )
+        training = self._read(X, y, weights, offset, getattr(self, "classes_", None))
+        self._check_training(training)
+        check_fingerprint(fitted, training.source)
+        return one_target(fitted, training.source, target)
 
-def _ranks(time: Any, n_rows: int) -> Array:
-    if time is None:
-        return np.arange(n_rows)[:, None]
-    times, ranks, counts = np.unique(
-        inputs.vector(to_host(time), "time", n_rows), False, True, True
-    )
-    if counts.max() > 1 or times[-1] != times[-1]:
-        raise InputError(
-            f"time has {times[counts.argmax() if counts.max() > 1 else -1]} more than once, or is "
-            "missing. Newey-West errors need one row for each time; for a panel, use clusters."
+    def summary(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        cov: str | None = None,
+        groups: Any = None,
+        level: float = 0.95,
+        target: int | None = None,
+        *,
+        offset: Any = None,
+        intervals: str | None = None,
+        time: Any = None,
+        lags: int | None = None,
+    ) -> Summary:
+        """Return the coefficient table and the statistics of the fit, given its training data.
+
+        `cov` is "classical", "HC0" to "HC3", "cluster" with one or two columns of labels in `groups`,
+        or "HAC" with the rows in the order of `time`, or as they are. `target` picks one column of
+        a y that has several.
+
+        >>> from fitline import LinearRegression
+        >>> X, y = [[1], [2], [4], [6], [8]], [2, 5, 7, 8, 9]
+        >>> round(LinearRegression().fit(X, y).summary(X, y).r2, 3)
+        0.879
+        """
+        from fitline.estimators.standard_errors import summary_of
+        from fitline.inference.covariance import ErrorChoices
+        from fitline.inference.summarize import Naming
+
+        choices = ErrorChoices(
+            "cluster" if cov is None and groups is not None else cov, level, intervals, lags
         )
-    return ranks[:, None]
+        fitted, source = self._training_rows(X, y, sample_weight, offset, target)
+        numbered = (f"x{k}" for k in range(source.n_columns))
+        names = list(getattr(self, "feature_names_in_", numbered))
+        label = getattr(y, "name", None) if not inputs.is_dask(y) else None
+        classes = self.classes_.tolist() if fitted.n_classes else None
+        naming = Naming(names, classes, label if isinstance(label, str) and label else None)
+        return summary_of(fitted, source, naming, choices, groups, time)
+
+    def diagnostics(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        target: int | None = None,
+        *,
+        offset: Any = None,
+    ) -> Diagnostics:
+        """Return each training row's leverage, standardised residual and Cook's distance."""
+        from fitline.inference.diagnostics import diagnose
+
+        return diagnose(*self._training_rows(X, y, sample_weight, offset, target))
+
+    def variance_inflation(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        target: int | None = None,
+        *,
+        offset: Any = None,
+    ) -> Array:
+        """Return how many times each coefficient's variance is inflated by the other columns."""
+        from fitline.inference.diagnostics import variance_inflation
+
+        return variance_inflation(*self._training_rows(X, y, sample_weight, offset, target))

@@ -12,6 +12,7 @@ from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.linalg.matrix import Matrix
 from fitline.linalg.wrapping import as_matrix
 from fitline.sources.block import Block
+from fitline.sources.device import to_device
 from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
 from fitline.sources.threads import check_n_jobs
@@ -22,7 +23,7 @@ class Training(NamedTuple):
     names: Sequence[str] | None
     classes: Array | None = None
     flat: bool = True  # whether y had one dimension
-    n_targets: int = 1
+    n_outputs: int = 1  # classes, or else targets
     has_offset: bool = False
 
 
@@ -32,6 +33,7 @@ class Task(NamedTuple):
     labels: bool
     several: bool = False
     classes: Array | None = None
+    one_class: bool = False  # whether a single class will do
 
 
 def _beside(X: Matrix, values: Array | None) -> Any:
@@ -40,18 +42,32 @@ def _beside(X: Matrix, values: Array | None) -> Any:
     return None if values is None else to_host(values) if xp is np else xp.asarray(values)
 
 
-def read_training(X: Any, y: Any, weights: Any, offset: Any, task: Task, n_jobs: Any) -> Training:
+def read_training(
+    X: Any, y: Any, weights: Any, offset: Any, task: Task, n_jobs: Any, device: str | None
+) -> Training:
     check_n_jobs(n_jobs)
     names = inputs.feature_names(X)
     if inputs.is_dask(X):
-        return _read_distributed(X, y, weights, offset, task, names)
+        training = _read_distributed(X, y, weights, offset, task, names)
+    else:
+        training = _read_local(X, y, weights, offset, task, names, n_jobs)
+    if device is None:
+        return training
+    return training._replace(source=to_device(training.source, device))
+
+
+def _read_local(
+    X: Any, y: Any, weights: Any, offset: Any, task: Task, names: Sequence[str] | None, n_jobs: Any
+) -> Training:
     matrix = inputs.read_matrix(X)
     n = matrix.shape[0]
     weights, classes, flat = inputs.read_weights(weights, n), task.classes, True
     if task.labels:
         y, labels, codes = inputs.find_labels(y, n)
         if classes is None:
-            classes = inputs.as_classes(inputs.used_labels(labels, codes, weights), y.dtype)
+            classes = inputs.as_classes(
+                inputs.used_labels(labels, codes, weights), y.dtype, task.one_class
+            )
         y = inputs.class_codes(labels, codes, classes, weights)
     else:
         y = inputs.read_targets(y, n, task.several)
@@ -59,7 +75,8 @@ def read_training(X: Any, y: Any, weights: Any, offset: Any, task: Task, n_jobs:
     offset = _beside(matrix, inputs.read_offset(offset, n))
     block = Block(matrix, _beside(matrix, y), _beside(matrix, weights), offset=offset)
     source = MemorySource(block, int(n_jobs) if n_jobs else None, names)
-    return Training(source, names, classes, flat, y.size // n, offset is not None)
+    n_outputs = y.shape[1] if classes is None else len(classes)
+    return Training(source, names, classes, flat, n_outputs, offset is not None)
 
 
 def row_chunked(X: Any) -> Any:
@@ -127,14 +144,14 @@ def _read_distributed(
     )
     if task.labels and task.classes is None:
         labels = tree_merge([delayed(_part_labels)(*part) for part in rest], _union)
-        task = task._replace(classes=inputs.as_classes(labels, None))
+        task = task._replace(classes=inputs.as_classes(labels, None, task.one_class))
     make = delayed(partial(_part, task, X.shape[0]), pure=False)
     parts = [make(rows, *others) for rows, others in zip(X.to_delayed().ravel(), rest, strict=True)]
     source = ClusterSource(parts, X.shape[0], X.shape[1], hasattr(X._meta, "tocsr"), names)
     flat = task.labels or not task.several or np.ndim(y) == 1
-    return Training(
-        source, names, task.classes, flat, 1 if flat else np.shape(y)[1], offset is not None
-    )
+    n_targets = 1 if flat else np.shape(y)[1]
+    n_outputs = n_targets if task.classes is None else len(task.classes)
+    return Training(source, names, task.classes, flat, n_outputs, offset is not None)
 
 
 def _union(left: list[Any], right: list[Any]) -> list[Any]:

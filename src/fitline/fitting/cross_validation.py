@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,8 @@ from fitline.errors import InputError
 from fitline.families.family import Family
 from fitline.fitting.fitted import Fitted, Tuning
 from fitline.fitting.least_squares.problem import LeastSquaresProblem
+from fitline.fitting.likelihood.class_weights import NEGLIGIBLE, class_multipliers
+from fitline.fitting.paths import PenaltyPath, grid_of, solve_path
 from fitline.fitting.plan import Route, plan
 from fitline.fitting.posing import pose, working_on
 from fitline.fitting.problem import Problem
@@ -24,14 +25,22 @@ from fitline.linalg.matrix import row_chunks
 from fitline.objectives.predictor import bordered_times
 from fitline.passes.moments import Moments, moments, pooled
 from fitline.passes.sample import fold_numbers
+from fitline.passes.totals import strata_weights
 from fitline.penalties import Penalty
 from fitline.sources.block import Block
 from fitline.sources.checks import rows_named_as_in
 from fitline.sources.source import Source, Transform
 from fitline.sources.threads import ordered_map, thread_count
 
-# Returns the held-out loss of the coefficients w of [1, x] on the fold with that number.
-Judge = Callable[[Array, int], float]
+# Returns the weighted sum of a measure over a block that has these scores.
+Summed = Callable[[Family, Array, Block], float]
+
+
+class Judge(NamedTuple):
+    """What cross-validation chooses by. Lower is better."""
+
+    measure: str
+    losses: Callable[[PenaltyPath, int], Array]  # held out, of a path on the fold with that number
 
 
 class Folds(NamedTuple):
@@ -83,6 +92,9 @@ class Validation:
     """The folds' problems, posed once and solved for as many grids as are asked for."""
 
     def __init__(self, source: Source, family: Family, settings: Settings, folds: Folds) -> None:
+        if isinstance(settings.class_weight, str):  # balance all rows, not each fold by itself
+            multipliers = class_multipliers(source, family, settings.class_weight)
+            settings = replace(settings, class_weight=multipliers)
         self.source, self.family, self.settings, self.folds = source, family, settings, folds
         self.held_out: list[Moments] | None = None
         self.whole: Problem
@@ -100,7 +112,7 @@ class Validation:
 
     def best_fit(self) -> Fitted:
         ratio = self.settings.l1_ratio
-        return self.refit(self.run(self.grid(ratio), ratio), ratio)
+        return self.refit(self.run(grid_of(self.whole, ratio), ratio), ratio)
 
     def refit(self, tuning: Tuning, l1_ratio: float | None) -> Fitted:
         whole, strength = self.whole, self.settings.scale.strength(float(tuning.grid[tuning.best]))
@@ -108,38 +120,9 @@ class Validation:
             penalty = whole.penalty(strength, whole.unit_penalty(l1_ratio))
             return replace(whole.solve(penalty, None), tuning=tuning)
 
-    def grid(self, l1_ratio: float | None, span: float = 1e-3) -> Array:
-        """Return the values of alpha or C to try, strongest penalty first."""
-        given, inverse = self.settings.grid, self.settings.scale.name == "C"
-        if given is not None and not isinstance(given, Integral):
-            values = np.sort(check_grid(given, f"{self.settings.scale.name}s", zero=not inverse))
-            return values if inverse else values[::-1]
-        usual = 10 if inverse else 100 if self.family.constant_curvature else 30
-        if (count := int(usual if given is None else given)) < 1:
-            raise InputError(f"The number of penalties to try must be 1 or more, not {count}.")
-        if inverse:
-            return np.logspace(-4, 4, count)
-        unit = self.whole.unit_penalty(l1_ratio)
-        with working_on(self.source, self.family.n_scores):
-            if l1_ratio:
-                largest = max(self.whole.strength_that_zeroes(unit), 1e-15)
-                return np.geomspace(largest, largest * span, count)
-            # A ridge has no largest useful strength, so its range is wide.
-            about = self.whole.column_moments().about(self.settings.fit_intercept)
-            typical = (
-                float(about.variance[: self.source.n_columns].sum() / (unit.l2.sum() or 1)) or 1.0
-            )
-            typical *= self.whole.curvature_scale / self.whole.on_mean_loss(1.0)
-        return np.geomspace(1e3, 1e-6, count) * typical
-
-    def run(
-        self,
-        grid: Array,
-        l1_ratio: float | None,
-        judge: Judge | None = None,
-        measure: str | None = None,
-    ) -> Tuning:
+    def run(self, grid: Array, l1_ratio: float | None, judge: Judge | None = None) -> Tuning:
         """Fit each fold's path and score it, by `judge` or else by the loss that is fitted."""
+        judge = judge or self.by_loss()
         unit, count = self.whole.unit_penalty(l1_ratio), len(self.folds.test)
         strengths = [self.settings.scale.strength(value) for value in grid.tolist()]
         # Folds run side by side when they no longer read the rows, which have the threads.
@@ -149,41 +132,55 @@ class Validation:
         with working_on(self.source, self.family.n_scores), rows_named_as_in(self.source):
             paths = ordered_map(partial(self._path, strengths, unit), range(count), threads)
             for fold, path in enumerate(paths):
-                losses[:, fold] = (
-                    [judge(w, fold) for w in path] if judge else self._losses(path, fold)
-                )
-                total = total + path[:, :, 1:] / count
+                losses[:, fold] = judge.losses(path, fold)
+                total = total + path.w[:, :, 1:] / count
         if np.isnan(losses).all():
             raise InputError("Cross-validation has no score on any fold. Use fewer folds.")
         best = _chosen(losses, strengths, self.settings.cv_rule)
-        measure = measure or self.family.loss_name
-        return Tuning(self.settings.scale.name, grid, losses, measure, best, total)
+        return Tuning(self.settings.scale.name, grid, losses, judge.measure, best, total)
 
-    def _path(self, strengths: list[float], unit: Penalty, fold: int) -> Array:
-        """Return the coefficients of [1, x] for each strength, of shape (values, K, 1 + p)."""
+    def _path(self, strengths: list[float], unit: Penalty, fold: int) -> PenaltyPath:
         settings, train = self.settings, self.folds.train[fold]
         if self.held_out is None:
             if settings.tol is None and settings.solver == "auto":
                 settings = replace(settings, tol=FOLD_TOL)
-            problem = pose(self.source.select(train), self.family, settings)
+            rows = self.source.select(train)
+            if (constant := self._path_of_one_class(rows, len(strengths))) is not None:
+                return constant
+            problem = pose(rows, self.family, settings)
         else:
             others = self.held_out[:fold] + self.held_out[fold + 1 :]
             problem = self._from_moments(self.source.map(train), others)
-        with np.errstate(all="ignore"):
-            path = problem.quick_path(unit, strengths)
-        for strength in strengths[len(path) :]:
-            path.append(
-                problem.solve(problem.penalty(strength, unit), path[-1] if path else None).w
-            )
-        return np.array(path)
+        return solve_path(problem, unit, strengths)
 
-    def _losses(self, path: Array, fold: int) -> Array:
+    def _path_of_one_class(self, rows: Source, length: int) -> PenaltyPath | None:
+        """If the rows have only one of two classes, return the fits that always predict it."""
+        if self.family.response.n_classes != 2 or not self.settings.fit_intercept:
+            return None
+        if np.count_nonzero(weights := strata_weights(rows, self.family)) != 1:
+            return None
+        w = np.zeros((length, 1, 1 + rows.n_columns))
+        w[:, 0, 0] = np.log(NEGLIGIBLE) * (1 if weights[0] else -1)
+        return PenaltyPath(w, np.ones(length, int))
+
+    def by_loss(self) -> Judge:
+        return Judge(self.family.loss_name, self._losses)
+
+    def by_accuracy(self) -> Judge:
+        measure = partial(_minus_right, self.settings.threshold)
+        return Judge("minus accuracy", partial(self._held_out_means, measure))
+
+    def _losses(self, path: PenaltyPath, fold: int) -> Array:
         if self.held_out is not None:
-            return _mean_squared_errors(path, self.held_out[fold])
-        test = self.source.map(self.folds.test[fold])
-        weight, sums = test.fold(partial(_path_losses, self.family, path))
+            return _mean_squared_errors(path.w, self.held_out[fold])
+        means = self._held_out_means(_summed_loss, path, fold)
         # The log loss of classes is the loss itself. Otherwise the measure is the mean deviance.
-        return sums / weight * (1 if self.family.response.n_classes else 2 / path.shape[1])
+        return means * (1 if self.family.response.n_classes else 2 / self.family.n_scores)
+
+    def _held_out_means(self, measure: Summed, path: PenaltyPath, fold: int) -> Array:
+        test = self.source.map(self.folds.test[fold])
+        weight, sums = test.fold(partial(_path_sums, measure, self.family, path.w))
+        return sums / weight
 
 
 def _chosen(losses: Array, strengths: Sequence[float], rule: str) -> int:
@@ -199,17 +196,6 @@ def _chosen(losses: Array, strengths: Sequence[float], rule: str) -> int:
     return int(np.argmax(np.where(near, strengths, -1.0)))
 
 
-def check_grid(values: Any, name: str, zero: bool) -> Array:
-    try:
-        grid = np.ravel(np.asarray(values, dtype=float))
-    except (TypeError, ValueError):
-        grid = np.empty(0)
-    if not (grid.size and np.isfinite(grid).all() and (grid >= 0 if zero else grid > 0).all()):
-        least = "zero or more" if zero else "above zero"
-        raise InputError(f"{name} must be a list of finite numbers, {least}, not {values!r:.60}.")
-    return grid
-
-
 def _mean_squared_errors(path: Array, held_out: Moments) -> Array:
     """Return the error's variance plus its squared mean: it is a combination of [X, y]."""
     K = path.shape[1]
@@ -221,7 +207,15 @@ def _mean_squared_errors(path: Array, held_out: Moments) -> Array:
     return (variance + (combination @ held_out.mean + path[:, :, 0]) ** 2).mean(axis=1)
 
 
-def _path_losses(family: Family, path: Array, block: Block) -> tuple[float, Array]:
+def _summed_loss(family: Family, eta: Array, block: Block) -> float:
+    return float(family.total(eta, block.y, block.weights)[0])
+
+
+def _minus_right(threshold: float, family: Family, eta: Array, block: Block) -> float:
+    return -float(block.weighted(family.predicted(eta, None, threshold) == block.y).sum())
+
+
+def _path_sums(measure: Summed, family: Family, path: Array, block: Block) -> tuple[float, Array]:
     count, K, side = path.shape
     sums = np.zeros(count)
     for rows in row_chunks(block.n_rows, count * K):
@@ -231,5 +225,5 @@ def _path_losses(family: Family, path: Array, block: Block) -> tuple[float, Arra
         )
         if part.offset is not None:
             eta = eta + part.offset
-        sums += [float(family.total(scores, part.y, part.weights)[0]) for scores in eta]
+        sums += [measure(family, scores, part) for scores in eta]
     return float(block.row_weights().sum()), sums

@@ -13,6 +13,8 @@ from fitline.text import listing
 
 SOLVERS = ("auto", "analytic", "gd", "sgd", "newton", "lbfgs", "cd")
 CV_RULES = ("best", "1se")
+# A healthy fit meets any tolerance from the first of these, within fewer steps than the second.
+TIGHTEST_USUAL_TOL, AMPLE_ITERATIONS = 1e-10, 50
 
 
 class Scale(NamedTuple):
@@ -74,9 +76,15 @@ class Settings:
 
     @property
     def leaves_method_open(self) -> bool:
-        """Whether this names no solver, rule for stopping or starting point."""
-        rules = self.tol, self.max_iter, self.loss_threshold, self.coef_init, self.intercept_init
-        return self.solver == "auto" and all(rule is None for rule in rules)
+        """Whether this names no solver or starting point, and no rule that could stop a fit early."""
+        return (
+            self.solver == "auto"
+            and (self.tol is None or self.tol >= TIGHTEST_USUAL_TOL)
+            and (self.max_iter is None or self.max_iter >= AMPLE_ITERATIONS)
+            and self.loss_threshold is None
+            and self.coef_init is None
+            and self.intercept_init is None
+        )
 
 
 _INTERNAL = ("strength", "scale", "ridge_if_unchecked", "fixed_shape", "route")

@@ -8,18 +8,21 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.families.gaussian import Gaussian
+from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
+from fitline.fitting.settings import Settings
+from fitline.linalg.arrays import Array, namespace
 from fitline.solvers.history import History
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 
 
-def _one_target(target: int, block: Block) -> Block:
-    return block._replace(y=block.y[:, target : target + 1])
+def _chosen_targets(targets: Array, block: Block) -> Block:
+    return block._replace(y=block.y[:, namespace(block.y).asarray(targets)])
 
 
-def only_target(source: Source, target: int) -> Source:
-    return source.select(partial(_one_target, target))
+def only_targets(source: Source, targets: Array) -> Source:
+    return source.select(partial(_chosen_targets, targets))
 
 
 def one_target(fitted: Fitted, source: Source, target: int | None) -> tuple[Fitted, Source]:
@@ -32,11 +35,21 @@ def one_target(fitted: Fitted, source: Source, target: int | None) -> tuple[Fitt
     own = replace(
         fitted, family=Gaussian(), coef=fitted.coef[[target]], intercept=fitted.intercept[[target]]
     )
-    return own, only_target(source, target)
+    return own, only_targets(source, np.array([target]))
 
 
-def side_by_side(fits: Sequence[Fitted]) -> Fitted:
-    """Return the fits to single targets as one. Their losses add up, and the worst ending counts."""
+def fit_by_target(source: Source, settings: Settings, strengths: Array) -> Fitted:
+    """Fit each target with its own strength of the penalty. Those that share one share a fit."""
+    groups = {value: np.flatnonzero(strengths == value) for value in set(strengths.tolist())}
+    fits = [
+        fit_source(only_targets(source, own), Gaussian(len(own)), replace(settings, strength=value))
+        for value, own in groups.items()
+    ]
+    return _side_by_side(fits, np.argsort(np.concatenate(list(groups.values()))))
+
+
+def _side_by_side(fits: Sequence[Fitted], order: Array) -> Fitted:
+    """Return the fits as one, in this order of targets. Losses add up; the worst ending counts."""
     worst = max(fits, key=lambda fit: (not fit.history.converged, fit.method != "plain"))
     length = max(len(fit.history.loss) for fit in fits)
     losses = np.sum(
@@ -49,9 +62,9 @@ def side_by_side(fits: Sequence[Fitted]) -> Fitted:
     )
     return replace(
         worst,
-        family=Gaussian(len(fits)),
-        coef=np.vstack([fit.coef for fit in fits]),
-        intercept=np.concatenate([fit.intercept for fit in fits]),
+        family=Gaussian(len(order)),
+        coef=np.vstack([fit.coef for fit in fits])[order],
+        intercept=np.concatenate([fit.intercept for fit in fits])[order],
         history=History(tuple(losses.tolist()), worst.history.stop_reason),
         fingerprint=fingerprint,
     )
