@@ -34,7 +34,7 @@ KINDS = {
         r"|lassoCV_does_not_set_precompute"
     ),
     "deprecation warnings": r"DID NOT WARN.*<class 'FutureWarning'>",
-    "the wording of an error or warning": r"Regex pattern did not match",
+    "the wording of an error or warning": r"Regex pattern did not match|does not request sample_weight",
     "float32 coefficients": r"assert dtype\('float64'\) == (<class 'numpy.float32'>|dtype\('float32)",
     "a refusal or warning that fitline does not need": (
         r"DID NOT RAISE (Value|Type|ZeroDivision)Error|DID NOT WARN"
