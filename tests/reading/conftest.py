@@ -5,7 +5,8 @@ import pytest
 from fitline.reading import ReadOptions
 from fitline.reading.columns import Numbers
 from fitline.reading.formats import delimited
-from fitline.reading.staging import Wanted, opened
+from fitline.reading.staging import opened
+from fitline.reading.wanted import Wanted
 
 
 class Contents(dict):

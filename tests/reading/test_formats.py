@@ -21,7 +21,7 @@ from pyarrow import parquet
 from fitline import InputError
 from fitline.reading import open_table
 from fitline.reading.formats import part, workbook_xml
-from fitline.reading.staging import Wanted
+from fitline.reading.wanted import Wanted
 
 SAVED = Path(__file__).parent / "saved"
 COLUMNS = {"x": [0.1 + 0.2, None, 3], "g": ["a", "NA", None], "flag": [True, None, False]}

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from fitline.design import scan as scanning
+from fitline.design.new_rows import rescan
 from fitline.design.request import Request
 from fitline.reading import ReadOptions
 from fitline.reading.staging import opened
@@ -33,9 +34,8 @@ def sales():
 
 
 @pytest.fixture
-def scan(monkeypatch):
+def scan():
     """Return a function that scans a small table as a fit would, without fitting it."""
-    monkeypatch.setattr(scanning, "_refuse_what_has_no_fit", lambda design: None, raising=False)
 
     def run(data, formula=None, **options):
         with opened(data, ReadOptions()) as table:
@@ -50,7 +50,7 @@ def read():
 
     def run(data, encoding):
         with opened(data, ReadOptions()) as table:
-            [chunk] = scanning.rescan(table, encoding).rows.each(lambda chunk: chunk)
+            [chunk] = rescan(table, encoding).rows.each(lambda chunk: chunk)
         return chunk
 
     return run
@@ -69,3 +69,8 @@ def forms(tmp_path):
 
     with dask.config.set(scheduler="synchronous"):
         yield run
+
+
+def written_out(part, encoding, n_rows):
+    """Return a part of X, or of its derivative, as an array of all the columns."""
+    return part.sums(np.eye(n_rows), len(encoding.names))

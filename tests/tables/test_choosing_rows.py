@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fitline
-from fitline.design.scan import rescan
+from fitline.design.new_rows import rescan
 from fitline.reading import ReadOptions
 from fitline.reading.staging import opened
 

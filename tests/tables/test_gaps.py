@@ -10,8 +10,10 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import fitline
+from fitline.design.changes import Reach
 from fitline.design.encoding import Encoding
 from fitline.storage.codec import decode, encode
+from tests.tables.conftest import written_out
 
 
 @pytest.fixture
@@ -83,7 +85,10 @@ def test_sparse_rows_of_the_average_level_stay_small(scan, read, gappy):
     assert X.cells == 400
     assert_allclose(X.dense(), expected)
     assert_allclose(X.sums(np.ones((1, 400)))[0], expected.sum(axis=0))
-    assert_allclose(encoding.derivative(rows, "z").X.dense(), expected / 2)
+    assert_allclose(
+        written_out(Reach.of_columns(encoding, ["z"]).derivative(rows, "z"), encoding, rows.n_rows),
+        expected / 2,
+    )
 
 
 def test_counts_weigh_the_means_and_the_shares(gappy):
@@ -105,7 +110,11 @@ def test_held_out_rows_teach_nothing_and_are_all_scored(gappy):
 
 def test_a_filled_row_has_no_slope(scan, read, gappy):
     encoding = scan(gappy, "y ~ I(x ** 2)", missing="fill").encoder.encoding
-    slopes = encoding.derivative(read(gappy, encoding), "x").X.dense()
+    slopes = written_out(
+        Reach.of_columns(encoding, ["x"]).derivative(rows := read(gappy, encoding), "x"),
+        encoding,
+        rows.n_rows,
+    )
     assert_allclose(slopes.T, [2 * gappy.x.fillna(0), np.zeros(400)])
     assert encoding.indicators.tolist() == [False, True]
 

@@ -125,16 +125,17 @@ def test_events_among_trials_are_shares_weighted_by_their_trials(scan, options, 
     assert any("1 of 5 rows for having no trials" in note for note in scanned.notes)
 
 
-def test_absorbed_effects_are_numbered_alike_in_every_form(scan, forms, sales):
+def test_groups_are_numbered_alike_in_every_form(scan, forms, sales):
     frame = sales[["y", "h", "firm", "k", "g"]].assign(g=sales.g.mask(sales.index < 3))
+    frame = pd.concat([frame, frame], ignore_index=True)  # so that no row is alone in a level
     kept = frame.dropna()
     for data in forms(frame):
         scanned = scan(data, "y ~ . | firm + k:g^firm + firm")
         encoding = scanned.encoder.encoding
         assert str(encoding.design) == "y ~ h | firm + k:g:firm"
-        assert (encoding.names, scanned.n_dropped) == (("h[T.v]",), 3)
+        assert (encoding.names, scanned.n_dropped) == (("h[T.v]",), 6)
         assert set(encoding.required) == {"h", "firm", "k", "g"}
-        for levels in scanned.absorbed:
+        for levels in (effect.levels for effect in scanned.absorbed):
             codes, columns = np.concatenate(scanned.rows.each(levels.codes)), list(levels.columns)
             assert_array_equal(codes, kept.groupby(columns).ngroup())
             assert_array_equal(np.column_stack(levels.level_labels())[codes], kept[columns])
@@ -142,15 +143,15 @@ def test_absorbed_effects_are_numbered_alike_in_every_form(scan, forms, sales):
 
 
 def test_a_new_absorbed_level_or_pair_has_no_code(scan, read):
-    table = {"a": ["p", "p", "q"], "b": [1, 2, 1], "y": [1.0, 2.0, 4.0]}
+    table = {"a": ["p", "p", "q"] * 2, "b": [1, 2, 1] * 2, "y": [1.0, 2.0, 4.0] * 2}
     scanned = scan(table, "y ~ 1 | a:b")
     new = read(
         {"a": ["q", "q", "r", "p"], "b": [1, 2, 1, 7], "y": [0] * 4}, scanned.encoder.encoding
     )
-    assert scanned.absorbed[0].codes(new).tolist() == [2, -1, -1, -1]
+    assert scanned.absorbed[0].levels.codes(new).tolist() == [2, -1, -1, -1]
 
 
 def test_absorbed_effects_have_no_limit_on_levels(scan):
-    rows = np.arange(120_000)
-    scanned = scan({"id": rows[::-1], "y": np.sin(rows)}, "y ~ 1 | id")
-    assert_allclose(np.concatenate(scanned.rows.each(scanned.absorbed[0].codes)), rows[::-1])
+    ids = np.arange(240_000)[::-1] // 2
+    scanned = scan({"id": ids, "y": np.sin(ids)}, "y ~ 1 | id")
+    assert_allclose(np.concatenate(scanned.rows.each(scanned.absorbed[0].levels.codes)), ids)

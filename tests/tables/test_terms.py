@@ -13,7 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fitline
 from fitline.design import quantiles
+from fitline.design.changes import Reach, with_values
 from fitline.design.formula import parse_formula
+from tests.tables.conftest import written_out
 
 R = json.loads((Path(__file__).parent / "reference" / "matrices.json").read_text())
 seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -237,14 +239,16 @@ def test_derivatives_match_finite_differences(scan, read, sales, terms):
     step = 1e-6
     below, here, above = (read(sales.assign(x=sales.x + k * step), encoding) for k in (-1, 0, 1))
 
-    found = encoding.derivative(here, "x")
+    found = Reach.of_columns(encoding, ["x"]).derivative(here, "x")
 
     difference = encoding.matrix(above).dense() - encoding.matrix(below).dense()
-    assert_allclose(found.X.dense(), difference / (2 * step), rtol=1e-6, atol=1e-6)
+    assert_allclose(
+        written_out(found, encoding, len(sales)), difference / (2 * step), rtol=1e-6, atol=1e-6
+    )
     if "offset" in terms:
         assert_allclose(found.offset, 1 / sales.x + sales.z)
     else:
-        assert found.offset is None
+        assert found.offset == 0
     assert encoding.sparse == ("shop" in terms)
 
 
@@ -252,13 +256,13 @@ def test_an_infinite_slope_is_named(scan, read, sales):
     sales.loc[7, "x"] = 0
     encoding = scan(sales, "y ~ sqrt(x)").encoder.encoding
     with pytest.raises(fitline.InputError, match=r"slope of 'sqrt\(x\)' in 'x', row 7"):
-        encoding.derivative(read(sales, encoding), "x")
+        Reach.of_columns(encoding, ["x"]).derivative(read(sales, encoding), "x")
 
 
 @pytest.mark.parametrize(("column", "value"), [("g", "b"), ("k", 10), ("flag", True), ("x", 2.5)])
 def test_a_column_can_be_set_to_one_value(scan, read, sales, column, value):
     encoding = scan(sales, "y ~ log(x) * g + C(k):flag + I(k * x) + I(g == 'b')").encoder.encoding
-    changed = encoding.with_value(read(sales, encoding), column, value)
+    changed = with_values(read(sales, encoding), {column: value}, encoding.design.inputs)
     expected = encoding.matrix(read(sales.assign(**{column: value}), encoding))
     assert_array_equal(encoding.matrix(changed).dense(), expected.dense())
 

@@ -1,4 +1,4 @@
-"""From the values of the factors to X, or to its derivative: dense, coded or sparse.
+"""From the values of the factors to X: dense, coded or sparse.
 
 A factor's values are its numbers, or its level's position in each row. The position -1 is the
 average level, whose columns are the shares that the levels had of the training rows.
@@ -47,7 +47,7 @@ def dense(spans: Sequence[Span], values: Values, out: Array | None = None) -> Ma
     X = np.empty(shape, order="F") if out is None else out
     start = 0
     for span in spans:
-        part, entries = X[:, start : start + span.width], _entries(span, values, widened=False)
+        part, entries = X[:, start : start + span.width], entries_of(span, values, widened=False)
         if len(entries) < span.width:
             part[:] = 0.0
         for position, value in entries:
@@ -61,7 +61,7 @@ def coded(spans: Sequence[Span], values: Values, out: Array | None = None) -> Ma
     numbers = dense([span for span in spans if not span.is_coded], values, out)
     codes, p = np.empty((is_coded.sum(), values.n_rows), np.uint16), int(widths.sum())
     for own, at in zip(codes, np.flatnonzero(is_coded).tolist(), strict=True):
-        [(position, value)] = _entries(spans[at], values, widened=False)
+        [(position, value)] = entries_of(spans[at], values, widened=False)
         own[:] = np.where(value, position + int(widths[:at].sum()), p)
     return Coded(numbers.data, np.flatnonzero(~is_coded.repeat(widths)), codes, p)
 
@@ -74,7 +74,7 @@ def sparse(spans: Sequence[Span], values: Values) -> Matrix:
     data, indices = np.empty(shape), np.empty(shape, dtype=np.int32)
     start = slot = 0
     for span in spans:
-        for position, value in _entries(span, values, widened):
+        for position, value in entries_of(span, values, widened):
             data[:, slot], indices[:, slot] = value, start + position
             slot += 1
         start += int(np.prod([_width(c, widened) for c in span.codings])) if widened else span.width
@@ -94,7 +94,8 @@ def _width(coding: Coding, widened: bool) -> int:
     return coding.width + (widened and coding.factor.categorical)
 
 
-def _entries(span: Span, values: Values, widened: bool) -> list[Entry]:
+def entries_of(span: Span, values: Values, widened: bool) -> list[Entry]:
+    """Return what the rows put in a span of X, or of its derivative."""
     own = [_own_entries(coding, values, widened) for coding in span.codings]
     widths = [_width(coding, widened) for coding in span.codings]
     if values.slopes is None:

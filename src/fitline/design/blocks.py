@@ -12,7 +12,6 @@ from fitline.linalg.arrays import Array
 from fitline.linalg.dense import Dense
 from fitline.reading import spill
 from fitline.reading.chunks import Chunk, Chunks, Loader, LocalChunks, Task
-from fitline.reading.labels import numbers
 from fitline.sources.block import Block, stack
 from fitline.sources.checks import LARGEST
 from fitline.sources.memory import MemorySource
@@ -31,14 +30,7 @@ class Encoder:
 
     def block(self, chunk: Chunk, start: int = 0, out: Array | None = None) -> Block:
         encoding, groups = self.encoding, None
-        weights, counts = (
-            None if name is None else numbers(chunk, name)
-            for name in (encoding.weights, encoding.counts)
-        )
-        if counts is not None:
-            weights = counts if weights is None else weights * counts
-        if (trials := encoding.trials(chunk)) is not None:
-            weights = trials if weights is None else weights * trials
+        weights, counts = encoding.row_weights(chunk)
         if self.groups:
             groups = np.array([codes(chunk) for codes in self.groups], np.int32).T
         X, y = encoding.matrix(chunk, out, self.coded), encoding.target(chunk)

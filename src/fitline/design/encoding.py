@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 import numpy as np
 
 from fitline.design import assembly
-from fitline.design.derivatives import slopes
 from fitline.design.design import Design, Factor
-from fitline.design.evaluation import finite_values
+from fitline.design.evaluation import column_of, finite_values
+from fitline.design.fixed_effects import ConnectedSets, FixedEffect
 from fitline.design.layout import Span, TermColumns, lay_out
 from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 from fitline.linalg.matrix import Matrix
-from fitline.reading.chunks import Chunk
-from fitline.reading.columns import Batch, Column, Label, Labels, Numbers
+from fitline.reading.columns import Batch, Label
 from fitline.reading.conventions import Conventions
-from fitline.reading.labels import Lookup, is_missing, label_at
+from fitline.reading.labels import Lookup, is_missing, label_at, numbers
 from fitline.text import listing
-
-AnyBatch = TypeVar("AnyBatch", bound=Batch)
 
 # Sixteen megabytes of encoded rows at a time.
 PIECE_CELLS = 1 << 21
@@ -31,13 +27,6 @@ PIECE_CELLS = 1 << 21
 FEWEST_CODED_CELLS, FEWEST_CODE_COLUMNS, WIDEST_CODED = 10_000_000, 12, 1200
 MISSING_RULES = ("drop", "fill")
 UNSEEN_RULES = ("error", "missing", "average")
-
-
-class Derivative(NamedTuple):
-    """How X and the offset change with one column. The offset is None if it does not."""
-
-    X: Matrix
-    offset: Array | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +45,8 @@ class Encoding:
     missing: str = "drop"
     where: Factor | None = None  # the condition that chose the training rows, named by its text
     time: str | None = None  # the column that puts the rows in order, for their standard errors
+    fixed_effects: tuple[FixedEffect, ...] = ()  # of the design's absorbed effects, once fitted
+    connected_sets: tuple[ConnectedSets, ...] = ()
 
     @cached_property
     def spans(self) -> list[Span]:
@@ -87,6 +78,11 @@ class Encoding:
     @property
     def classes(self) -> tuple[Label, ...] | None:
         return self.design.target.levels or None
+
+    @property
+    def kind_by_target(self) -> str:
+        """The kind of model that is fitted when none is named."""
+        return "logistic" if self.classes or self.design.trials else "linear"
 
     @cached_property
     def required(self) -> tuple[str, ...]:
@@ -131,6 +127,8 @@ class Encoding:
             self.unseen in UNSEEN_RULES
             and self.missing in MISSING_RULES
             and design.well_formed
+            and all(effect.well_formed for effect in self.fixed_effects)
+            and all(sets.fits(self.fixed_effects) for sets in self.connected_sets)
             and (where is None or (where.well_formed and where.expression.is_condition))
             and all(bool(f.shares) == averages for f in inputs if f.categorical)
             and all(
@@ -151,9 +149,24 @@ class Encoding:
         mask = np.ones(batch.n_rows, dtype=bool)
         for factor in self.design.factors:
             if factor.categorical and self.unseen != "average":
-                column = cells(factor, batch)
+                column = column_of(factor, batch)
                 mask &= (self._lookups[factor.name].codes(column) >= 0) | is_missing(column)
+        for effect in self.fixed_effects if self.unseen != "average" else ():
+            mask &= effect.has_value(batch, if_new=False)
         return mask
+
+    @property
+    def skips_rows(self) -> bool:
+        """Whether a row without gaps may still have no prediction."""
+        lacking = self.unseen == "error" and any(effect.has_gaps for effect in self.fixed_effects)
+        return lacking or self.unseen == "missing"
+
+    def predictable(self, batch: Batch) -> Array:
+        """Return the mask of the rows that are not skipped. A new level may still be an error."""
+        if self.unseen != "error":
+            return self.known(batch)
+        masks = [effect.has_value(batch, if_new=True) for effect in self.fixed_effects]
+        return np.logical_and.reduce([np.ones(batch.n_rows, bool), *masks])
 
     def target(self, batch: Batch) -> Array:
         """Return y as a block holds it. With trials, that is the events' share of them."""
@@ -166,43 +179,35 @@ class Encoding:
         factor = self.design.trials
         return None if factor is None else np.rint(self.values(factor, batch))
 
+    def row_weights(self, batch: Batch) -> tuple[Array | None, Array | None]:
+        """Return the product of the weights, counts and trials that there are, and the counts."""
+        weights, counts = (
+            n if n is None else numbers(batch, n) for n in (self.weights, self.counts)
+        )
+        factors = [values for values in (weights, counts, self.trials(batch)) if values is not None]
+        return reduce(np.multiply, factors) if factors else None, counts
+
     def offset(self, batch: Batch) -> Array | None:
+        """Return what is added to the linear predictor: the offsets and the fixed effects."""
         values = [self.values(factor, batch) for factor in self.design.offsets]
+        values += [effect.of(batch, self.unseen == "average") for effect in self.fixed_effects]
         return np.sum(values, axis=0) if values else None
 
     def matrix(self, batch: Batch, out: Array | None = None, coded: bool = False) -> Matrix:
         """Return X. Its dense columns are written to `out`, if that is given."""
-        return self._assembled(batch, None, out, coded)
-
-    def derivative(self, batch: Batch, column: str) -> Derivative:
-        """Return the derivatives of X and of the offset in a column. Levels and conditions are flat."""
-
-        def moving(factors: tuple[Factor, ...]) -> dict[str, Array]:
-            numeric = (factor for factor in factors if not factor.categorical)
-            found = {f.name: slopes(f.expression, batch, column, f.name) for f in numeric}
-            return {name: slope for name, slope in found.items() if slope is not None}
-
-        offsets = list(moving(self.design.offsets).values())
-        X = self._assembled(batch, moving(self.design.factors))
-        return Derivative(X, np.sum(offsets, axis=0) if offsets else None)
-
-    @staticmethod
-    def with_value(batch: AnyBatch, column: str, value: Label) -> AnyBatch:
-        """Return the batch with one level or number in every row of a column."""
-        old = batch.columns[column]
-        new: Column = Labels(np.zeros(batch.n_rows, dtype=np.int32), (value,))
-        if isinstance(old, Numbers) and not isinstance(value, str):
-            new = replace(old, values=np.full(batch.n_rows, float(value)))
-        changed = replace(batch, columns={**batch.columns, column: new})
-        if isinstance(changed, Chunk):
-            changed = replace(changed, gaps=changed.gaps - {column})
-        return changed
+        factors = {factor.name: self.values(factor, batch) for factor in self.design.factors}
+        values = assembly.Values(factors, batch.n_rows)
+        if coded and not values.has_averages(self.spans):
+            return assembly.coded(self.spans, values, out)
+        if self.sparse:
+            return assembly.sparse(self.spans, values)
+        return assembly.dense(self.spans, values, out)
 
     def values(self, factor: Factor, batch: Batch) -> Array:
         """Return a factor's numbers, or its level's position in each row: -1 for the average."""
         if not factor.categorical:
             return finite_values(factor.expression, batch, factor.name)
-        column = cells(factor, batch)
+        column = column_of(factor, batch)
         codes = self._lookups[factor.name].codes(column)
         if codes.min(initial=0) >= 0:
             return codes
@@ -222,28 +227,3 @@ class Encoding:
                 f"{listing(factor.levels)}. {way_out}."
             )
         return np.where(gaps, len(factor.levels), codes) if factor.missing_level else codes
-
-    def _assembled(
-        self,
-        batch: Batch,
-        slopes: dict[str, Array] | None,
-        out: Array | None = None,
-        coded: bool = False,
-    ) -> Matrix:
-        factors = {factor.name: self.values(factor, batch) for factor in self.design.factors}
-        values = assembly.Values(factors, batch.n_rows, slopes)
-        if coded and not values.has_averages(self.spans):
-            return assembly.coded(self.spans, values, out)
-        if self.sparse:
-            return assembly.sparse(self.spans, values)
-        return assembly.dense(self.spans, values, out)
-
-
-def cells(factor: Factor, batch: Batch) -> Column:
-    """Return the column that a factor reads or computes."""
-    if factor.expression.is_column:
-        return batch.columns[factor.expression.column]
-    values = finite_values(factor.expression, batch, factor.name)
-    if factor.expression.is_condition:
-        return Labels(values.astype(np.int32), (False, True))
-    return Numbers(values)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from fitline.design import cells, splines
+from fitline.design.design import Factor
 from fitline.design.expressions import COMPARISONS, FUNCTIONS, READERS, Expression
 from fitline.errors import InputError
 from fitline.linalg.arrays import Array
-from fitline.reading.columns import Batch, Numbers
+from fitline.reading.columns import Batch, Column, Labels, Numbers
 from fitline.reading.labels import is_missing
 
 
@@ -133,3 +134,13 @@ def orthonormal(x: Array, constants: tuple[float, ...]) -> list[Array]:
     for k in range(len(a)):
         q.append(((x - a[k]) * q[-1] - b[k] * q[-2]) / b[k + 1])
     return q[1:]
+
+
+def column_of(factor: Factor, batch: Batch) -> Column:
+    """Return the column that a factor reads or computes."""
+    if factor.expression.is_column:
+        return batch.columns[factor.expression.column]
+    values = finite_values(factor.expression, batch, factor.name)
+    if factor.expression.is_condition:
+        return Labels(values.astype(np.int32), (False, True))
+    return Numbers(values)

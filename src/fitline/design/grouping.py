@@ -35,6 +35,22 @@ class Grouping:
     def n_levels(self) -> int:
         return len(self.keys[-1] if self.keys else self.labels[0])
 
+    @property
+    def well_formed(self) -> bool:
+        """Whether its parts agree: a check for what comes out of a model file."""
+        if not 0 < len(self.columns) == len(self.labels) == len(self.keys) + 1 or not all(
+            self.labels
+        ):
+            return False
+        earlier = (len(self.labels[0]), *map(len, self.keys))
+        return all(
+            keys.dtype.kind == "i"
+            and keys.ndim == 1
+            and bool((np.diff(keys, prepend=-1, append=count * len(labels)) > 0).all())
+            and len(keys) > 0
+            for keys, count, labels in zip(self.keys, earlier, self.labels[1:], strict=False)
+        )
+
     @cached_property
     def _lookups(self) -> list[Lookup]:
         return list(map(Lookup, self.labels))

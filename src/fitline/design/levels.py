@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.design.design import Factor, plain
-from fitline.design.encoding import cells
+from fitline.design.evaluation import column_of
 from fitline.errors import InputError
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
@@ -74,7 +74,7 @@ def _is_all(values: Array, candidates: Array) -> bool:
 
 
 def _seen_in_chunk(factors: Sequence[Factor], most: float, chunk: Chunk) -> list[Seen]:
-    return [_seen_in(cells(factor, chunk), most) for factor in factors]
+    return [_seen_in(column_of(factor, chunk), most) for factor in factors]
 
 
 def _merge(most: float, lefts: list[Seen], rights: list[Seen]) -> list[Seen]:

@@ -107,9 +107,12 @@ class Request:
         return None if self.split is None else self.split.by
 
     def _design(self, table: Table, reserved: set[str]) -> tuple[Design, tuple[str, ...] | None]:
-        if self.formula is not None:
-            with suggesting_backticks(self.formula, table.names):
-                return parse_formula(self.formula, table.find, table.names, reserved)
+        formula, name = self.formula, self.target
+        if isinstance(name, str) and "~" in name and name not in table.names:
+            formula = name
+        if formula is not None:
+            with suggesting_backticks(formula, table.names):
+                return parse_formula(formula, table.find, table.names, reserved)
         target = table.find(str(self.target))
         others = tuple(name for name in table.names if name != target and name not in reserved)
         terms = tuple((name,) for name in others)

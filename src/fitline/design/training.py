@@ -13,7 +13,8 @@ from fitline.design.where import holds, select_where, with_where_columns
 from fitline.linalg.arrays import Array
 from fitline.reading import Table
 from fitline.reading.chunks import Chunks, Task
-from fitline.reading.staging import Opened, Wanted
+from fitline.reading.staging import Opened
+from fitline.reading.wanted import Wanted
 
 
 def training_kinds(

@@ -49,6 +49,7 @@ class FitSums(NamedTuple):
     pearson: float
     own: Any  # the sum of `Family.own_sums`
     null_deviance: Callable[[], float]
+    absorbed: int = 0  # how many of the `rank` belong to absorbed effects
 
 
 def weighted_sum(values: Array, weights: Array | None) -> Any:
@@ -63,15 +64,13 @@ class Family(ABC):
     method: ClassVar[Method] = Method.LIKELIHOOD
     strength_name: ClassVar[str] = "alpha"  # or "C": what users call the penalty's strength
     ridge_is_on_sum: ClassVar[bool] = False  # whether a plain alpha weighs against the summed loss
-    coupled: ClassVar[bool] = (
-        False  # whether the loss's derivative by one score involves the others
-    )
+    coupled: ClassVar[bool] = False  # whether the derivative by one score involves the others
     shift_invariant: ClassVar[bool] = False  # whether adding one number to all scores does nothing
     constant_curvature: ClassVar[bool] = False  # whether the loss is a quadratic
-    bounded_curvature: ClassVar[bool] = (
-        False  # whether it never passes 1, in any unit of the target
-    )
+    bounded_curvature: ClassVar[bool] = False  # whether it is at most 1, in any unit of y
     estimates_dispersion: ClassVar[bool] = False  # if so, tests are t and F
+    identity_link: ClassVar[bool] = False  # whether the score is the prediction
+    can_absorb: ClassVar[bool] = False  # whether small fixed effects leave the slopes unbiased
     weights_are_trials: ClassVar[bool] = False
     has_shape: ClassVar[bool] = False  # whether `reshaped` has a parameter to estimate
     has_likelihood: ClassVar[bool] = True  # whether deviances give likelihood-ratio or F tests
@@ -330,6 +329,8 @@ class Family(ABC):
         statistics = {"deviance": sums.deviance, "null_deviance": null_deviance}
         statistics["pseudo_r2"] = 1 - np.divide(sums.deviance, null_deviance)
         statistics |= self.likelihood_statistics(sums, null_deviance)
+        if sums.absorbed:  # a test of them all would only show that the effects matter
+            return statistics
         gain = max(null_deviance - sums.deviance, 0.0) if df > 0 else math.nan
         if self.estimates_dispersion:
             statistics["dispersion"] = self.dispersion(sums)

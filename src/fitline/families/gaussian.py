@@ -23,6 +23,7 @@ class Gaussian(Family):
     response = Amounts()
     loss_name = "mean squared error"
     ridge_is_on_sum = True  # as in scikit-learn's Ridge
+    identity_link = can_absorb = True
     constant_curvature = bounded_curvature = estimates_dispersion = True
 
     @property
@@ -80,17 +81,24 @@ class Gaussian(Family):
         (spread, log_weights), n, rank = sums.own, sums.n, sums.rank
         sst, ssr = spread.squares if sums.intercept else spread.squares_about(0.0)
         sse = np.float64(sums.deviance)
-        if rank == sums.intercept:  # nothing is explained, whatever rounding says
+        if (
+            n_slopes := rank - sums.intercept - sums.absorbed
+        ) == 0:  # nothing is explained, whatever rounding says
             ssr, sse = 0 * ssr, sst
         variance = sse / (n - rank) if n > rank else math.nan
         likelihood = (log_weights - n * (np.log(2 * np.pi * sse / n) + 1)) / 2
+        f, within = f_test(ssr, n_slopes, variance, n - rank), {}
+        if sums.absorbed:  # they are in the offset, so the sums so far are of what they leave
+            within, sst = {"within_r2": 1 - sse / sst}, sums.null_deviance()
+            ssr = sst - sse
         return {
             "r2": 1 - sse / sst,
-            "adjusted_r2": 1 - variance / (sst / (n - sums.intercept)),
+            "adjusted_r2": 1 - variance / (sst / (n - (sums.intercept or bool(sums.absorbed)))),
+            **within,
             "sse": sse,
             "ssr": ssr,
             "sst": sst,
             "sigma": np.sqrt(variance),
-            **f_test(ssr, rank - sums.intercept, variance, n - rank),
+            **f,
             **information_criteria(likelihood, rank + 1, n),  # sigma counts
         }

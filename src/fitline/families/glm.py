@@ -155,7 +155,7 @@ class Glm(Family):
 def y_log_ratio(y: Array, mean: Any) -> Array:
     """Return y log(y / mean), which is 0 where y is."""
     xp = namespace(y)
-    return y * xp.log(xp.where(y > 0, y / mean, 1.0))
+    return y * xp.log(xp.fmax(y / mean, 1e-300))
 
 
 def of_counts(function: Any, y: Array) -> Array:

@@ -14,6 +14,7 @@ class Poisson(Glm):
     kind = "poisson"
     response = Amounts(lowest=0)
     canonical_link = LOG
+    can_absorb = True
 
     def variance(self, mean: Any) -> Any:
         return mean

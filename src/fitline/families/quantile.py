@@ -30,7 +30,7 @@ class Quantile(Family):
     method = Method.QUANTILE
     response = Amounts()
     estimates_dispersion = True
-    has_likelihood = False
+    has_likelihood, identity_link = False, True
 
     def __post_init__(self) -> None:
         if not (isinstance(self.quantile, Real) and 0 < self.quantile < 1):

@@ -21,6 +21,7 @@ class Route(StrEnum):
     NEWTON = "newton"  # the exact Hessian at every step
     PILOT = "pilot"  # start and Hessian from a sample, then L-BFGS on all rows
     QUASI_NEWTON = "quasi-newton"  # L-BFGS from a preconditioner
+    ABSORBED = "absorbed"  # Newton's method, with the effects removed by conjugate gradients
     INTERIOR_POINT = "interior point"  # quantiles: the linear programme of all rows
     PREPROCESSED = "preprocessed"  # quantiles: that of the rows near a sample's fit
 

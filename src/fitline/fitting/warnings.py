@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fitline.accuracy import WIDEST
 from fitline.errors import CollinearityWarning, ConvergenceWarning, SeparationWarning, warn
 from fitline.fitting.fitted import Fitted
+from fitline.fitting.plan import Route
 from fitline.text import listing
 
 
@@ -30,8 +31,10 @@ def cautions(
         outcome = (
             "coef_ is the smallest that fits" if smallest_norm else "each has the coefficient 0"
         )
+        effects = " and the absorbed effects" * (fitted.route == Route.ABSORBED)
         text = (
-            f"These columns are constant or combinations of earlier ones: {named(fitted.aliased)}. "
+            f"These columns are constant or combinations of earlier ones{effects}: "
+            f"{named(fitted.aliased)}. "
             f"The data cannot tell their effects apart, so {outcome}."
         )
         found.append(Caution(CollinearityWarning, text))

@@ -124,8 +124,8 @@ def clustered(fitted: Fitted, source: Source, inverse: InverseInformation, n: in
             if size == 1:
                 counts.append(count)
                 blind.append(_within_one_cluster(fitted, grouped, inverse, own))
-    if fitted.family.constant_curvature:
-        matrix *= np.divide(n - 1, n - rank)
+    if fitted.family.constant_curvature or inverse.absorbed:  # the latter as in fixest
+        matrix *= np.divide(n - 1, inverse.df_residual(n))
     return Meat(matrix, np.concatenate(blind), min(counts))
 
 
@@ -184,5 +184,5 @@ def autocorrelated(
         totals = rows.cumsum(axis=0)
         moving = totals[window:] - totals[: len(part)]
         summed, earlier = summed + moving.T @ moving, rows[-window:]
-    matrix = whitened(inverse, summed) / window * np.divide(n, n - len(inverse.root))
+    matrix = whitened(inverse, summed) / window * np.divide(n, inverse.df_residual(n))
     return Meat(matrix, without_residuals(fitted, source, inverse, matrix))

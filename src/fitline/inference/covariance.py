@@ -1,6 +1,6 @@
 """Choose the kind of standard errors, and make the covariance of that kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from fitline.errors import InputError
 from fitline.families import Family
 from fitline.fitting.fitted import Fitted
 from fitline.inference import clusters, sandwich
+from fitline.inference.absorption import Absorption
 from fitline.inference.goodness import Goodness
 from fitline.inference.information import InverseInformation, inverse_information
 from fitline.inference.uncertainty import Uncertainty, check_level
@@ -83,12 +84,12 @@ def has_fractional_weights(source: Source) -> bool:
     return source.fold(_fractions, cells=LARGE_CELLS) > 0
 
 
-def resolved_cov(cov: str | None, family: Family, fit: Goodness) -> str:
+def resolved_cov(cov: str | None, family: Family, fit: Goodness, absorbs: bool = False) -> str:
     """Return the covariance that a name stands for, or by default the one that suits the data."""
     if cov == "quasi" and np.isnan(fit.pearson_dispersion):
         raise InputError("cov='quasi' needs counts, or events of trials, and more rows than terms.")
     if cov == "robust":
-        return "HC3" if family.has_leverage else "HC1"
+        return "HC3" if family.has_leverage and not absorbs else "HC1"
     return cov or ("quasi" if fit.overdispersed else "classical")
 
 
@@ -107,6 +108,7 @@ def errors_of(
     choices: ErrorChoices,
     first_terms: Array,
     columns: Columns | None,
+    absorbed: Absorption | None = None,
 ) -> Errors:
     """Return the covariance of the kind `choices.cov`, which has been resolved."""
     family, cov = fitted.family, choices.cov
@@ -117,6 +119,9 @@ def errors_of(
     if fit.perfect and not family.has_likelihood:
         return Errors(None, "the fit is perfect")
     inverse = inverse_information(fitted, source, columns)
+    if absorbed is not None:
+        rank = absorbed.rank_beside_clusters if cov == "cluster" else absorbed.rank
+        inverse = inverse._replace(absorbed=rank)
     beside_optimum = fitted.method == "firth" or fitted.separation is not None
     nearly_exact = (fit.metrics.get("r2") or 0) > 1 - 1e-9
     if not (beside_optimum or nearly_exact) and inverse.newton_step > NEAR_ENOUGH * dispersion**0.5:
@@ -139,7 +144,15 @@ def errors_of(
     uncertainty = Uncertainty(
         inverse.basis.shift, sigma=sigma, df=df, first_terms=first_terms, **parts
     )
+    if absorbed is not None:
+        uncertainty = _about_the_centre(uncertainty, absorbed, dispersion)
     return Errors(uncertainty, None, meat and meat.n_clusters)
+
+
+def _about_the_centre(within: Uncertainty, absorbed: Absorption, dispersion: float) -> Uncertainty:
+    """Return it for the original columns. The effects' mean level does the work of an intercept."""
+    level = np.eye(1, within.root.shape[1]) * (dispersion / absorbed.information) ** 0.5
+    return replace(within, shift=absorbed.centre, root=np.concatenate([within.root, level]))
 
 
 def _meat(

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from fitline.families.family import FitSums, weighted_sum
+from fitline.families.family import Family, FitSums, weighted_sum
 from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.settings import Settings
+from fitline.inference.absorption import Absorption
 from fitline.inference.evaluate import TALLY_CELLS, tally
 from fitline.inference.fingerprint import DataSums
 from fitline.inference.information import estimated
@@ -68,7 +69,7 @@ def _sums(fitted: Fitted, all_rows: int, block: Block) -> tuple[Any, ...]:
     )
 
 
-def goodness(fitted: Fitted, source: Source, absorbed_rank: int = 0) -> Goodness:
+def goodness(fitted: Fitted, source: Source, absorbed: Absorption | None = None) -> Goodness:
     family = fitted.family
     sums = _Sums(*source.fold(partial(_sums, fitted, source.n_rows), cells=TALLY_CELLS))
     # A penalty takes away an unknown number of degrees of freedom.
@@ -76,9 +77,10 @@ def goodness(fitted: Fitted, source: Source, absorbed_rank: int = 0) -> Goodness
     rank = (
         int(estimated(fitted).sum()) * family.n_contrasts
         + len(family.own_parameters)
-        + absorbed_rank
+        + (absorbed.rank if absorbed else 0)
     )
-    null_deviance = partial(_null_deviance, fitted, source)
+    null_model = (absorbed.original, True) if absorbed else (source, fitted.fit_intercept)
+    null_deviance = partial(_null_deviance, family, *null_model)
     totals = FitSums(
         sums.n,
         sums.weight,
@@ -88,6 +90,7 @@ def goodness(fitted: Fitted, source: Source, absorbed_rank: int = 0) -> Goodness
         sums.pearson,
         sums.own,
         null_deviance,
+        absorbed.rank if absorbed else 0,
     )
     statistics = {
         key: float(value) if abs(value) < np.inf else None
@@ -127,9 +130,8 @@ def _is_rounding(fitted: Fitted, sums: _Sums) -> bool:
     return bool(found.squared.sum <= 1e-21 * found.spread.squares + 1e-29 * level * sums.weight)
 
 
-def _null_deviance(fitted: Fitted, source: Source) -> float:
+def _null_deviance(family: Family, source: Source, intercept: bool) -> float:
     """Return that of the model with only the intercept and the offset, whichever it has."""
-    family, intercept = fitted.family, fitted.fit_intercept
     loss = None if source.glimpse(1).offset is not None else family.null_loss(source, intercept)
     if loss is None:
         null = fit_source(source.without_columns(), family, Settings(intercept, fixed_shape=True))

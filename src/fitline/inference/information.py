@@ -48,6 +48,10 @@ class InverseInformation(NamedTuple):
     basis: Basis
     root: Array  # (rank, parameters in the basis)
     newton_step: float = 0.0  # the distance to the optimum, in standard errors at a dispersion of 1
+    absorbed: int = 0  # further parameters that cost degrees of freedom
+
+    def df_residual(self, n: int) -> int:
+        return n - len(self.root) - self.absorbed
 
 
 def estimated(fitted: Fitted) -> Array:

@@ -94,6 +94,8 @@ def heteroskedastic(
 ) -> Meat:
     """Return White's meat, with the corrections HC0 to HC3 of MacKinnon and White (1985)."""
     power, family = {"HC2": 1, "HC3": 2}.get(cov, 0), fitted.family
+    if power and inverse.absorbed:
+        raise InputError(f"cov={cov!r} needs leverages, which absorbed effects lack. Use 'HC1'.")
     if power and not family.has_leverage:
         raise InputError(
             f"cov={cov!r} is not defined for a {family.title} fit. Use 'HC0' or 'HC1'."
@@ -102,7 +104,7 @@ def heteroskedastic(
     summed, full = source.fold(task, cells=gram_cells(source.n_columns))
     matrix = whitened(inverse, summed)
     if cov == "HC1":
-        matrix *= np.divide(n, n - len(inverse.root))
+        matrix *= np.divide(n, inverse.df_residual(n))
     if full:
         changes, blind = _leaving_out(fitted, source, inverse, stack(full), power)
         return Meat(matrix, blind, outliers=changes)

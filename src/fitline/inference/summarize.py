@@ -10,6 +10,7 @@ from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.posing import working_on
 from fitline.fitting.warnings import cautions
+from fitline.inference.absorption import Absorption
 from fitline.inference.covariance import ErrorChoices, Errors, errors_of, resolved_cov
 from fitline.inference.goodness import Goodness, goodness
 from fitline.inference.information import estimated
@@ -71,16 +72,15 @@ def summarize(
     naming: Naming,
     choices: ErrorChoices,
     columns: Columns | None = None,
+    absorbed: Absorption | None = None,
 ) -> Summary:
     """Return the summary of a fit with one target."""
     layout = term_layout(fitted, naming)
     with working_on(source, fitted.family.n_scores):
-        fit = goodness(fitted, source)
-        asked, choices = (
-            choices,
-            replace(choices, cov=resolved_cov(choices.cov, fitted.family, fit)),
-        )
-        errors = errors_of(fitted, source, fit, choices, layout.first_terms, columns)
+        fit = goodness(fitted, source, absorbed)
+        asked = choices
+        choices = replace(asked, cov=resolved_cov(asked.cov, fitted.family, fit, bool(absorbed)))
+        errors = errors_of(fitted, source, fit, choices, layout.first_terms, columns, absorbed)
         table = wald_table(layout, errors, fit.perfect, choices.level)
         profiled = errors.uncertainty is not None and _wants_profile(fitted, choices, fit.n_rows)
         if profiled:

@@ -70,6 +70,10 @@ class Summary:
         """
         return hypotheses.test(self, statements)
 
+    def __call__(self) -> Summary:
+        """Let `model.summary()` work, as it does in other libraries."""
+        return self
+
     def __getattr__(self, name: str) -> Any:
         if name in vars(self).get("statistics", ()):
             return self.statistics[name]

@@ -63,9 +63,7 @@ def _family(kind: str, n_classes: int, given: Mapping[str, Any]) -> Family:
 
 
 def family_for(encoding: Encoding, kind: str | None, given: Mapping[str, Any]) -> Family:
-    n_classes = len(encoding.classes or ())
-    by_target = "logistic" if n_classes or encoding.design.trials else "linear"
-    family = _family(kind or by_target, n_classes, given)
+    family = _family(kind or encoding.kind_by_target, len(encoding.classes or ()), given)
     if family.shift_invariant and (offsets := encoding.design.offsets):
         raise InputError(
             f"{offsets[0].name!r} would move all classes alike, and so do nothing. Leave it out."

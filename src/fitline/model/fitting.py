@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 from fitline.design.blocks import Encoder
 from fitline.design.request import Request
 from fitline.design.rows import Split
+from fitline.errors import InputError
 from fitline.fitting.fit import fit_with_columns
 from fitline.fitting.warnings import warn_about
 from fitline.inference.covariance import ErrorChoices
 from fitline.inference.evaluate import evaluate
 from fitline.inference.summarize import summarize
+from fitline.model.back_transform import smearing_of
 from fitline.model.choices import (
     choice_notes,
     implied_kind,
@@ -30,9 +32,11 @@ if TYPE_CHECKING:
 
 
 def fit(
-    data: Any,
-    target: str | None = None,
+    first: Any = None,
+    /,
+    target: Any = None,
     *,
+    data: Any = None,
     formula: str | None = None,
     kind: str | None = None,
     event: Any = None,
@@ -69,6 +73,7 @@ def fit(
     >>> model.predict(pandas.DataFrame({"length": [7]})).round(2)
     array([8.74])
     """
+    data, target, formula = _as_meant(first, data, target, formula)
     errors = error_choices(cov, cluster, time, lags, level, intervals)
     split = None
     if (test_size, test_by, test_latest) != (None, None, None):
@@ -93,15 +98,43 @@ def fit(
         return fit_posed(posed, errors, split)
 
 
+def _as_meant(
+    first: Any, data: Any, target: Any, formula: str | None
+) -> tuple[Any, Any, str | None]:
+    """Return the table, the target and the formula, which may also come first, as they do in R."""
+    if _is_formula(first) and formula is None:
+        if data is not None and target is None:
+            return data, None, first
+        if data is None and not isinstance(target, (str, int, type(None))):
+            return target, None, first
+    if first is not None and data is not None:
+        raise InputError("The table is given twice: first, and as data=. Give it once.")
+    if first is None and data is None:
+        raise InputError("Give a table, as in fitline.fit('sales.csv', 'price ~ area').")
+    return (data if first is None else first), target, formula
+
+
+def _is_formula(text: Any) -> bool:
+    return isinstance(text, str) and "~" in text[1:]
+
+
 def fit_posed(posed: PosedTable, errors: ErrorChoices, split: Split | None) -> Model:
     table, source, encoding = posed.table, posed.source, posed.table.encoder.encoding
-    fitted, columns = fit_with_columns(source, posed.family, posed.settings)
+    columns, absorption, notes = None, None, [*table.notes]
+    if table.absorbed:
+        from fitline.model.absorbing import fit_with_effects
+
+        encoding, fitted, source, absorption, absorbed_notes = fit_with_effects(posed, errors)
+        notes += absorbed_notes
+    else:
+        fitted, columns = fit_with_columns(source, posed.family, posed.settings)
     errors, weight_notes = errors_for_weights(errors, fitted, table)
     warn_about(fitted, encoding.names)
-    summary = summarize(fitted, source, naming_of(encoding), errors, columns)
-    notes = [*table.notes, *choice_notes(encoding, posed.settings), *weight_notes, *summary.notes]
+    summary = summarize(fitted, source, naming_of(encoding), errors, columns, absorption)
+    notes += [*choice_notes(encoding, posed.settings), *weight_notes, *summary.notes]
     notes += prediction_notes(encoding, fitted)
-    summary = replace(summary, notes=tuple(notes), n_dropped=table.n_dropped)
+    statistics = summary.statistics | smearing_of(encoding.design.target, fitted, source)
+    summary = replace(summary, notes=tuple(notes), n_dropped=table.n_dropped, statistics=statistics)
     if table.held_out is not None:
         held_out = Encoder(encoding, may_average=True).source(table.held_out)
         summary = replace(summary, test_metrics=evaluate(fitted, held_out))

@@ -11,7 +11,7 @@ from fitline.model.predictions import join, with_room_for_missing
 from fitline.reading import ReadOptions
 from fitline.reading.chunks import Chunk, Task, empty_chunk
 from fitline.reading.partitions import lazy_parts
-from fitline.reading.staging import Wanted
+from fitline.reading.wanted import Wanted
 
 
 def lazy_rows(frame: Any, wanted: Wanted, options: ReadOptions, task: Task[Array]) -> Any:

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
 from fitline.design.blocks import Encoder
 from fitline.design.design import column_kinds
 from fitline.design.encoding import Encoding
+from fitline.design.new_rows import population, rescan
 from fitline.design.rows import Split
-from fitline.design.scan import rescan
 from fitline.design.training import training_rows
-from fitline.errors import CollinearityWarning, FitlineWarning, warn
+from fitline.errors import CollinearityWarning, FitlineWarning, InputError, warn
 from fitline.fitting.fitted import Fitted
+from fitline.inference import intervals
 from fitline.inference.evaluate import evaluate
 from fitline.inference.fingerprint import check_fingerprint
+from fitline.inference.hypotheses import Test
 from fitline.inference.preview import Preview
 from fitline.inference.summary import Summary
 from fitline.linalg.arrays import Array
+from fitline.model.back_transform import back_transformed
 from fitline.model.choices import read_options
+from fitline.model.posing import check_target
 from fitline.model.predictions import (
     Predictions,
     Predictor,
@@ -37,9 +42,13 @@ from fitline.reading import Table
 from fitline.reading.chunks import Chunk, as_chunk, empty_chunk
 from fitline.reading.columns import Label
 from fitline.reading.options import Reading
-from fitline.reading.staging import Opened, Wanted, is_dask, opened
+from fitline.reading.staging import Opened, is_dask, opened
+from fitline.reading.wanted import Wanted
 from fitline.sources.source import Source
 from fitline.text import printable
+
+if TYPE_CHECKING:
+    from fitline.model.effects import Population
 
 Path = str | os.PathLike[str]
 
@@ -97,19 +106,97 @@ class Model:
             by_class.setdefault(term.label, {})[term.name] = term.coef
         return by_class.get(None, by_class)
 
-    def predict(self, data: Any, **reading: Unpack[Reading]) -> Any:
+    @property
+    def covariance(self) -> Any:
+        """The covariance of the coefficients, as a data frame by term."""
+        return self.summary.covariance
+
+    @property
+    def fixed_effects(self) -> dict[str, Any]:
+        """A pandas Series by level for each absorbed effect. All but the first start from 0."""
+        return {effect.name: effect.as_series() for effect in self.encoding.fixed_effects}
+
+    def test(self, *statements: str) -> Test:
+        """Return Wald's test that whole terms are zero, or that some equations all hold.
+
+        >>> import fitline
+        >>> model = fitline.fit({"x": [1, 2, 3, 4, 5], "y": [2, 4, 5, 4, 5]}, "y")
+        >>> round(model.test("x = 1").p, 4)
+        0.2522
+        """
+        return self.summary.test(*statements)
+
+    def effects(
+        self,
+        data: Any,
+        *columns: str,
+        between: Mapping[str, Sequence[Any]] | None = None,
+        back_transform: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Any:
+        """Return a data frame of average marginal effects, on the scale of the prediction.
+
+        A number has its mean slope, and each level of a factor its contrast with the reference.
+        `between={"age": (30, 40)}` contrasts two values instead.
+
+        >>> import fitline
+        >>> data = {"x": [1, 2, 3, 4, 5], "y": [1, 4, 9, 16, 26]}
+        >>> fitline.fit(data, "y ~ x + I(x**2)").effects(data).estimate.round(2).tolist()
+        [6.2]
+        """
+        with self._population(data, reading, back_transform) as rows:
+            return rows.effects(columns, between or {})
+
+    def means(
+        self,
+        data: Any,
+        *columns: str,
+        at: Any = None,
+        back_transform: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Any:
+        """Return a data frame of the mean prediction, with a column set to each level in turn.
+
+        `at` lists other values, or is a dict of them by column. Several columns are set together.
+        """
+        with self._population(data, reading, back_transform) as rows:
+            return rows.means(columns, at)
+
+    def residuals(self, data: Any, kind: str | None = None, **reading: Unpack[Reading]) -> Array:
+        """Return each row's "response", "deviance" or "pearson" residual, or NaN if it has none.
+
+        The default is R's: the deviance residual under a link, and otherwise observed less fitted.
+        With more than two classes, each row has an entry for each class.
+        """
+        from fitline.model.residuals import table_residuals
+
+        with opened(data, read_options(reading)) as table:
+            return table_residuals(table, self.encoding, self.fitted, kind)
+
+    def predict(
+        self, data: Any, *, back_transform: bool = False, **reading: Unpack[Reading]
+    ) -> Any:
         """Return a value or a class for each row; NaN or None where the row lacks a value.
 
+        For a target such as log(y), `back_transform` gives the mean of y itself.
         A Dask frame gives a lazy Dask array, here and in the two methods below.
         """
-        return self._per_row(data, reading, self._predictor(), "values")
+        return self._per_row(
+            data, reading, self._predictor(back_transform=back_transform), "values"
+        )
 
     def predict_proba(self, data: Any, **reading: Unpack[Reading]) -> Any:
         """Return the probabilities, with a column for each of the `classes`."""
         return self._per_row(data, reading, self._predictor(probabilities=True), "probabilities")
 
     def predict_interval(
-        self, data: Any, kind: str | None = None, level: float = 0.95, **reading: Unpack[Reading]
+        self,
+        data: Any,
+        kind: str | None = None,
+        level: float = 0.95,
+        *,
+        back_transform: bool = False,
+        **reading: Unpack[Reading],
     ) -> Any:
         """Return the (n, 2) limits for a new observation ("prediction") or the mean ("confidence").
 
@@ -118,7 +205,9 @@ class Model:
         """
         if kind is None:
             kind = "prediction" if "sigma" in self.summary.statistics else "confidence"
-        return self._per_row(data, reading, self._predictor(interval=kind, level=level), "limits")
+        return self._per_row(
+            data, reading, self._predictor(False, kind, level, back_transform), "limits"
+        )
 
     def predict_batches(
         self,
@@ -127,25 +216,36 @@ class Model:
         probabilities: bool = False,
         interval: str | None = None,
         level: float = 0.95,
+        back_transform: bool = False,
     ) -> Iterator[tuple[Any, Predictions]]:
         """Yield each batch of an open table, with its raw cells, beside its predictions."""
-        predictor, wanted = self._predictor(probabilities, interval, level), self._inputs(table)
+        predictor = self._predictor(probabilities, interval, level, back_transform)
+        wanted = self._inputs(table)
         return (
             (batch, predictor(as_chunk(batch, 0, wanted.names)))
             for batch in wanted.batches(table, raw=True)
         )
 
-    def evaluate(self, data: Any, **reading: Unpack[Reading]) -> dict[str, Any]:
+    def evaluate(
+        self, data: Any, *, where: str | None = None, **reading: Unpack[Reading]
+    ) -> dict[str, Any]:
         """Return the metrics on the rows that lack no value, weighted if the table has weights."""
         with opened(data, read_options(reading)) as table:
-            metrics = self._assess(table).metrics
+            metrics = self._assess(table, where).metrics
         self._warn_of_reading(table)
         return metrics
 
-    def assess(self, data: Any, progress: Any = None, **reading: Unpack[Reading]) -> Evaluation:
+    def assess(
+        self,
+        data: Any,
+        progress: Any = None,
+        *,
+        where: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> Evaluation:
         """Return what `evaluate` does, with the counts of rows and the notes on reading them."""
         with opened(data, read_options(reading), progress=progress) as table:
-            return self._assess(table)
+            return self._assess(table, where)
 
     def diagnostics(self, data: Any, **reading: Unpack[Reading]) -> Any:
         """Return a data frame of leverage, standardised residuals and Cook's distance.
@@ -206,8 +306,9 @@ class Model:
         formula = formula if len(formula) <= 200 else f"{formula[:200]}..."
         return f"<fitline.Model: {self.kind}, {formula}, {self.summary.n_rows:,} rows>"
 
-    def _assess(self, table: Opened) -> Evaluation:
-        scanned = rescan(table, self.encoding)
+    def _assess(self, table: Opened, where: str | None) -> Evaluation:
+        scanned = rescan(table, self.encoding, where)
+        scanned.rows.each(partial(check_target, scanned.encoder.encoding, self.fitted.family))
         source = scanned.encoder.source(scanned.rows)
         notes = (*scanned.notes, *prediction_notes(self.encoding, self.fitted))
         return Evaluation(evaluate(self.fitted, source), source.n_rows, scanned.n_dropped, notes)
@@ -218,16 +319,44 @@ class Model:
             if note not in self.notes:
                 warn(note, FitlineWarning)
 
+    @contextmanager
+    def _population(
+        self, data: Any, reading: Reading, back_transform: bool
+    ) -> Iterator[Population]:
+        from fitline.model.effects import Population
+
+        summary, fitted = self.summary, self.fitted
+        if back_transform:
+            fitted = back_transformed(self.encoding.design.target, fitted, summary)
+        with opened(data, read_options(reading)) as table:
+            encoding, rows = population(table, self.encoding)
+            yield Population(encoding, fitted, summary.uncertainty, summary.level, rows)
+        self._warn_of_reading(table)
+
     def _predictor(
-        self, probabilities: bool = False, interval: str | None = None, level: float = 0.95
+        self,
+        probabilities: bool = False,
+        interval: str | None = None,
+        level: float = 0.95,
+        back_transform: bool = False,
     ) -> Predictor:
-        uncertainty = None if interval is None else self.summary.uncertainty
-        predictor = Predictor(
-            self.encoding, self.fitted, probabilities, interval, level, uncertainty
-        )
-        if (
-            interval is not None or probabilities
-        ):  # what cannot be had is refused before any reading
+        fitted, summary, target = self.fitted, self.summary, self.encoding.design.target
+        for_limits = fitted
+        if back_transform:
+            fitted = back_transformed(target, self.fitted, summary)
+            for_limits = back_transformed(target, self.fitted, summary, interval == "confidence")
+        limits = None
+        if interval is not None:
+            if self.encoding.fixed_effects:
+                raise InputError(
+                    "Intervals need the errors of the effects, which are not estimated when they "
+                    "are absorbed. Write the effects as terms, as in C(firm)."
+                )
+            limits = partial(
+                intervals.interval, for_limits, summary.uncertainty, kind=interval, level=level
+            )
+        predictor = Predictor(self.encoding, fitted, probabilities, limits)
+        if limits or probabilities:  # what cannot be had is refused before any reading
             predictor(empty_chunk(self.encoding.design.inputs))
         return predictor
 
@@ -251,6 +380,10 @@ class Model:
 
     def _training_rows(self, data: Opened) -> tuple[Source, Array]:
         """Return the rows that `fit` took from this table, and their mask within it."""
+        if self.encoding.fixed_effects:
+            raise InputError(
+                "This needs leverages, which a fit with absorbed effects lacks. residuals(data) works."
+            )
         rows, mask = training_rows(data, self.encoding, self.split)
         source = Encoder(self.encoding).source(rows)
         check_fingerprint(self.fitted, source)

@@ -1,6 +1,6 @@
 """Predictions for every row of a chunk: missing where the row cannot be encoded."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from fitline.design.encoding import Encoding
 from fitline.fitting.fitted import Fitted
-from fitline.inference.intervals import interval
-from fitline.inference.uncertainty import Uncertainty
 from fitline.linalg.arrays import Array
+from fitline.linalg.matrix import Matrix
+from fitline.model.back_transform import Unlogged
 from fitline.reading.chunks import Chunk
 from fitline.reading.labels import label_array
 
@@ -28,21 +28,19 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Predictor:
-    """What to predict. `interval` is None, "confidence" or "prediction"."""
+    """What to predict."""
 
     encoding: Encoding
     fitted: Fitted
     probabilities: bool = False
-    interval: str | None = None
-    level: float = 0.95
-    uncertainty: Uncertainty | None = None
+    interval: Callable[[Matrix, Array], Array] | None = None  # from X and eta to the limits
 
     def __call__(self, chunk: Chunk) -> Predictions:
         encoding, fitted = self.encoding, self.fitted
         present = chunk.complete(encoding.required)
         rows = chunk.take(present)
-        if encoding.unseen == "missing":
-            known = encoding.known(rows)
+        if encoding.skips_rows:
+            known = encoding.predictable(rows)
             present[present] = known
             rows = rows.take(known)
         pieces = [self._scores(rows.take(piece)) for piece in encoding.pieces(rows.n_rows)]
@@ -65,9 +63,14 @@ class Predictor:
         X, fitted, limits = self.encoding.matrix(rows), self.fitted, np.empty(0)
         eta = fitted.scores(X, self.encoding.offset(rows))
         if self.interval is not None:
-            limits = interval(fitted, self.uncertainty, X, eta, self.interval, self.level)
-        ties = fitted.dependence
-        return _Scores(eta, limits, 0 if ties is None else int((~ties.determines(X)).sum()))
+            limits = self.interval(X, eta)
+        open_rows = [
+            sets.spanned_by(self.encoding.fixed_effects, rows)
+            for sets in self.encoding.connected_sets
+        ]
+        if fitted.dependence is not None:
+            open_rows.append(~fitted.dependence.determines(X))
+        return _Scores(eta, limits, int(np.any(open_rows, axis=0).sum()) if open_rows else 0)
 
 
 class _Scores(NamedTuple):
@@ -88,7 +91,8 @@ def prediction_notes(encoding: Encoding, fitted: Fitted) -> list[str]:
     """Return what a reader of the predictions, or of their metrics, would not assume."""
     target, classes = encoding.design.target, encoding.classes
     if classes is None and not (target.expression.is_column or encoding.design.trials):
-        return [f"Predictions and metrics are on the scale of {target.name}."]
+        way_back = " back_transform=True undoes the logarithm." * bool(Unlogged.of(target, fitted))
+        return [f"Predictions and metrics are on the scale of {target.name}.{way_back}"]
     if classes is not None and len(classes) == 2 and fitted.threshold != 0.5:
         return [f"{classes[1]!r} is predicted where its probability is above {fitted.threshold:g}."]
     return []

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from fitline.linalg.arrays import on_gpu, to_host
+from fitline.linalg.arrays import Array, on_gpu, to_host
+from fitline.linalg.dense import Dense
 from fitline.sources.block import Block, stack
 from fitline.sources.source import CACHE_CELLS, LIGHT_CELLS, Source, Transform, add
 from fitline.sources.threads import THREADED_CELLS, one_blas_thread, ordered_map, thread_count
@@ -47,6 +48,11 @@ def fold_block(
     # Overflow and NaN are left to show in the totals, where they are looked for.
     with np.errstate(all="ignore"):
         return reduce(merge, map(task, cut(block, block_count(block, cells))))
+
+
+def _arrays(block: Block) -> dict[str, Array]:
+    arrays = block._asdict() | {"X": block.X.dense()}
+    return {field: values for field, values in arrays.items() if isinstance(values, np.ndarray)}
 
 
 class MemorySource(Source):
@@ -87,6 +93,29 @@ class MemorySource(Source):
     def select(self, transform: Transform, n_columns: int | None = None) -> Source:
         names = self.names if n_columns is None else None
         return MemorySource(transform(self.block)._replace(start=0), self.n_jobs, names)
+
+    def stored(self, transform: Transform, n_columns: int | None = None) -> Source:
+        """Transform the rows once, in pieces that stay in cache, and share what is not changed."""
+        if self.small or self.on_gpu:
+            return self.select(transform, n_columns)
+        before = self.block.take(slice(0, 2))
+        after = transform(before)
+        fresh = {
+            field: np.empty_like(values, shape=(self.n_rows, *values.shape[1:]))
+            for field, values in _arrays(after).items()
+            if values is not getattr(before, field)
+        }
+
+        def fill(block: Block) -> None:
+            arrays, low = _arrays(transform(block)), block.start - self.block.start
+            for field, whole in fresh.items():
+                whole[low : low + block.n_rows] = arrays[field]
+
+        self.fold(fill)
+        gone = {field: None for field in Block._fields if getattr(after, field) is None}
+        changes: dict[str, Any] = {**gone, **fresh, "X": Dense(fresh["X"])}
+        names = self.names if n_columns is None else None
+        return MemorySource(self.block._replace(**changes), self.n_jobs, names)
 
     def glimpse(self, rows: int) -> Block:
         spread = self.block.take(slice(0, None, -(-self.n_rows // rows)))

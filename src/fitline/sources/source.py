@@ -76,6 +76,12 @@ class Source(ABC):
         """Like `map`, for rows or columns that will be read often: a source may keep a copy."""
         return self.map(transform, n_columns)
 
+    def stored(self, transform: Transform, n_columns: int | None = None) -> Source:
+        """Like `select`, for a transform that keeps every row and gives a dense X."""
+        mapped = self.map(transform, n_columns)
+        mapped.sparse = False
+        return mapped
+
     def only(self, columns: Array) -> Source:
         """Return these rows with the chosen columns of X, which are picked out on each pass."""
         return self.map(partial(Block.only, columns=columns), len(columns))

@@ -28,6 +28,8 @@ class SavedModel:
         fitted, encoding, summary = self.fitted, self.encoding, self.summary
         yield from _fitted_checks(fitted)
         yield encoding.well_formed, "encoding"
+        absorbed = tuple(effect.levels.columns for effect in encoding.fixed_effects)
+        yield absorbed == encoding.design.absorbed, "encoding.fixed_effects"
         p = fitted.coef.shape[1]
         try:
             yield len(encoding.names) == p, "encoding"

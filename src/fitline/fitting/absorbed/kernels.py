@@ -1,0 +1,61 @@
+"""The compiled loops over rows that belong to levels."""
+
+import numpy as np
+
+from fitline.linalg.arrays import Array
+
+
+def sum_residuals(
+    Z: Array,
+    weights: Array,
+    table: Array,
+    sources: Array,
+    targets: Array,
+    sums: Array,
+    width: tuple[int, ...],
+) -> Array:
+    """Add w r to sums[target], for r = z - Σ table[source] in each row. Return the sums of w r².
+
+    `Z` and `weights` may be empty, for zeros and ones. The codes have the shape (effects, n).
+    The length of `width` is that of r: as part of the type, it lets the inner loops be unrolled.
+    """
+    k, has_data, has_weights = len(width), len(Z) > 0, len(weights) > 0
+    r, squares = np.zeros(k), np.zeros(k)
+    for i in range(targets.shape[1]):
+        for j in range(k):
+            r[j] = Z[i, j] if has_data else 0.0
+        for f in range(len(sources)):
+            level = np.uint32(sources[f, i])
+            for j in range(k):
+                r[j] -= table[level, j]
+        weight = weights[i] if has_weights else 1.0
+        if has_data:
+            for j in range(k):
+                squares[j] += weight * r[j] * r[j]
+        for f in range(len(targets)):
+            level = np.uint32(targets[f, i])
+            for j in range(k):
+                sums[level, j] += weight * r[j]
+    return squares
+
+
+def counting_order(codes: Array, ends: Array) -> Array:
+    """Return the stable order that sorts the codes. `ends` counts those up to each, and is used up."""
+    order = np.empty(len(codes), np.intp)
+    for i in range(len(codes) - 1, -1, -1):
+        ends[codes[i]] -= 1
+        order[ends[codes[i]]] = i
+    return order
+
+
+def join(parents: Array, left: Array, right: Array) -> None:
+    """Put each pair of nodes in one tree, whose root is its lowest node (Tarjan, 1975)."""
+    for i in range(len(left)):
+        a, b = parents[left[i]], parents[right[i]]
+        while a != b:
+            if a < b:
+                a, b = b, a
+            above = parents[a]
+            parents[a] = b if above == a else parents[above]
+            a = b if above == a else above
+        parents[left[i]] = parents[right[i]] = min(a, parents[left[i]], parents[right[i]])
