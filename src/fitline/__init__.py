@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from fitline.loading import load
     from fitline.model import Model, fit
     from fitline.model.anova import anova
+    from fitline.model.groups.models import Models
 
 __version__ = "0.1.0"
 
@@ -55,6 +56,7 @@ __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",
     "Model",
+    "Models",
     "NegativeBinomialRegressor",
     "OrdinalRegression",
     "PoissonRegressor",
@@ -95,6 +97,7 @@ _HOMES = {
     "estimators.ridge_classifier": ("RidgeClassifier", "RidgeClassifierCV"),
     "estimators.simple": ("SimpleLinearRegression",),
     "functions": ("one_hot", "relu", "sigmoid", "softmax"),
+    "model.groups.models": ("Models",),
     "model.anova": ("anova",),
     "inference.summary": ("Summary",),
     "loading": ("load",),

@@ -4,11 +4,11 @@ import os
 from typing import Any
 
 from fitline.model import Model
-from fitline.storage import SavedEstimator, read_model
+from fitline.storage import SavedEstimator, SavedGroups, SavedModel, read_model
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Return the `Model` or the estimator that `save` wrote. No code in the file can run.
+    """Return the `Model`, the `Models` or the estimator that `save` wrote. No code in the file can run.
 
     >>> import fitline, pandas, tempfile
     >>> pipes = pandas.DataFrame({"length": [1, 2, 3], "cost": [3, 5, 7]})
@@ -22,4 +22,14 @@ def load(path: str | os.PathLike[str]) -> Any:
         from fitline.estimators.saving import restore  # scikit-learn takes a second to import
 
         return restore(saved)
+    if isinstance(saved, SavedGroups):
+        from fitline.model.groups.models import Models
+
+        parts = saved.groups, saved.encoding, saved.together, saved.codes, saved.shared_notes
+        alone = {code: _model(own) for code, own in saved.alone}
+        return Models(*parts, alone, dict(saved.failed), saved.notes)
+    return _model(saved)
+
+
+def _model(saved: SavedModel) -> Model:
     return Model(saved.encoding, saved.fitted, saved.summary, saved.split)

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from scipy import linalg, sparse
 
 import fitline
-from fitline.fitting.absorbed import kernels, levels, schur
+from fitline.fitting.absorbed import levels, schur
+from fitline.linalg import level_kernels
 from fitline.passes import by_level
 from fitline.reading import spill
 
@@ -212,7 +213,7 @@ def test_a_prediction_across_two_islands_is_called_undetermined():
 def test_connected_sets_are_scipys(seed):
     rng = np.random.default_rng(seed)
     left, right = rng.integers(0, 60, (2, rng.integers(20, 90)))
-    kernels.join(roots := np.arange(60), left, right)
+    level_kernels.join(roots := np.arange(60), left, right)
     for _ in range(6):
         roots = roots[roots]
     graph = sparse.coo_array((np.ones(len(left)), (left, right)), shape=(60, 60))

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fitline.design import scan as scanning
 from fitline.design.new_rows import rescan
 from fitline.design.request import Request
+from fitline.design.scan import learn
+from fitline.design.table import read_table
 from fitline.reading import ReadOptions
 from fitline.reading.staging import opened
 
@@ -39,7 +40,8 @@ def scan():
 
     def run(data, formula=None, **options):
         with opened(data, ReadOptions()) as table:
-            return scanning.scan(table, Request(formula=formula, **options))
+            request = Request(formula=formula, **options)
+            return learn(read_table(table, request), request)
 
     return run
 

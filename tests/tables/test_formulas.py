@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 
 import fitline
 from fitline.design.request import Request
-from fitline.design.scan import scan
+from fitline.design.scan import learn
+from fitline.design.table import read_table
 from fitline.reading import ReadOptions
 from fitline.reading.staging import opened
 
@@ -18,7 +19,7 @@ from fitline.reading.staging import opened
 def encoded(frame, formula):
     """The model matrix, with a column of ones where the formula has an intercept."""
     with opened(frame, ReadOptions()) as table:
-        scanned = scan(table, Request(formula=formula))
+        scanned = learn(read_table(table, request := Request(formula=formula)), request)
         X = scanned.encoder.source(scanned.rows).gather().X.dense()
     encoding = scanned.encoder.encoding
     matrix = pd.DataFrame(X, columns=list(encoding.names))

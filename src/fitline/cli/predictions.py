@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from fitline.model import Model
-from fitline.model.predictions import Predictions, prediction_notes
+from fitline.model.predictions import Predictions
 from fitline.reading import Table, arrow
 from fitline.reading.arrow import Cells
 from fitline.reading.columns import Label
@@ -30,7 +30,7 @@ def prediction_batches(
         names = [*table.names, *added]
         yield pa.RecordBatch.from_arrays([arrow.strings([])] * len(names), names=names)
         notes.append("The table has no rows.")
-    notes[:0] = [*table.notes, *prediction_notes(model.encoding, model.fitted)]
+    notes[:0] = [*table.notes, *model.prediction_notes]
     if n_missing:
         cause = " or a new level" if model.encoding.unseen == "missing" else ""
         notes.append(

@@ -37,6 +37,7 @@ class Request:
     trials: str | None = None
     where: str | None = None
     missing: str = "drop"
+    by: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if (self.target is None) == (self.formula is None):
@@ -55,6 +56,8 @@ class Request:
                 "cluster must be the name of a column, or a list of two names. Add any values to "
                 "the table as a column."
             )
+        if not all(isinstance(name, (str, int)) for name in self.by):
+            raise InputError("by must be the name of a column, or a list of names.")
         if self.time is not None and self.counts is not None:
             raise InputError("A row with a count repeats its time, so time cannot go with counts.")
         for option, rules in (("missing", MISSING_RULES), ("unseen", UNSEEN_RULES)):
@@ -76,6 +79,7 @@ class Request:
         roles = {
             name for name in (weights, counts, time, trials, groups, *cluster) if name is not None
         }
+        roles |= set(map(table.find, self.by))
         design, wildcards = self._design(table, roles | dropped)
         if trials is not None:
             design = _with_trials(design, trials)

@@ -6,10 +6,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from fitline.design.blocks import Encoder
 from fitline.design.constants import learn_constants
 from fitline.design.design import Design, Factor
 from fitline.design.encoding import Encoding
+from fitline.design.evaluation import raw_values
 from fitline.design.fixed_effects import FixedEffect
 from fitline.design.gaps import with_stand_ins
 from fitline.design.grouping import Grouping, groupings_of
@@ -18,7 +21,7 @@ from fitline.design.limits import MAX_COEFFICIENTS
 from fitline.design.request import Request
 from fitline.design.rows import Split, unless
 from fitline.design.singletons import informative_rows
-from fitline.design.table import TrainingTable, read_table
+from fitline.design.table import TrainingTable
 from fitline.design.target import FEW_VALUES, with_classes
 from fitline.design.times import time_ranks
 from fitline.design.training import (
@@ -27,10 +30,9 @@ from fitline.design.training import (
 )
 from fitline.errors import InputError
 from fitline.linalg.arrays import Array
-from fitline.reading.chunks import Chunks, Task
+from fitline.reading.chunks import Chunk, Chunks, Task
 from fitline.reading.labels import Lookup
 from fitline.reading.profiles import NEARLY_ALL
-from fitline.reading.staging import Opened
 
 # The sandwich is right only as the clusters grow many; this is the usual rule of thumb.
 FEW_CLUSTERS = 30
@@ -49,27 +51,16 @@ class Scanned:
     clusters: tuple[Grouping, ...] = ()
 
 
-def scan(data: Opened, request: Request) -> Scanned:
-    """Read the training table, and learn its encoding."""
-    return learn(read_table(data, request), request)
-
-
 def learn(table: TrainingTable, request: Request, target: Factor | None = None) -> Scanned:
     """Learn the constants and the levels from the rows. The `target` may be settled already."""
     encoding, split, untyped = table.encoding, table.split, table.untyped
     design = learn_constants(encoding.design, table.chunks, encoding.counts)
     encoding = replace(encoding, design=design)
     rows, n_dropped, row_notes = usable(encoding, split).select(table.chunks)
-    kind_notes: list[str] = []
-    if target is not None:
-        target = target if target.categorical else design.target
+    if target is None:
+        target, kind_notes = _settled(encoding, request, rows, untyped, row_notes)
     else:
-        try:
-            target, kind_notes = with_classes(encoding, request.kind, request.event, rows, untyped)
-        except InputError as error:  # the other classes may be in the rows that were left out
-            raise InputError(" ".join([str(error), *row_notes])) from None
-        if encoding.counts is None and encoding.weights is None:
-            _check_repeats(target, rows)
+        target, kind_notes = target if target.categorical else design.target, []
     held_out = None
     if split is not None:
         rows, held_out = _hold_out(split, target, rows)
@@ -93,6 +84,37 @@ def learn(table: TrainingTable, request: Request, target: Factor | None = None) 
         groups.append(time_ranks(encoding.time, rows))
     encoder = Encoder(encoding, tuple(groups))
     return Scanned(encoder, rows, held_out, n_dropped, tuple(notes), absorbed, clusters)
+
+
+def settled_target(table: TrainingTable, request: Request) -> tuple[Factor, list[str]]:
+    """Return the target with its classes, if it has any, and the notes on what is modelled."""
+    encoding = table.encoding
+    design = replace(encoding.design, factors=(), terms=(), offsets=())
+    design = learn_constants(design, table.chunks, encoding.counts)
+    rows, _, row_notes = usable(encoding, table.split).select(table.chunks)
+    if not design.target.expression.is_column:  # a value such as log(0) spoils only its own group
+        rows = rows.where(partial(_is_finite, design.target))
+    return _settled(replace(encoding, design=design), request, rows, table.untyped, row_notes)
+
+
+def _is_finite(target: Factor, chunk: Chunk) -> Array:
+    return np.isfinite(raw_values(target.expression, chunk))
+
+
+def _settled(
+    encoding: Encoding,
+    request: Request,
+    rows: Chunks,
+    untyped: Collection[str],
+    row_notes: list[str],
+) -> tuple[Factor, list[str]]:
+    try:
+        target, notes = with_classes(encoding, request.kind, request.event, rows, untyped)
+    except InputError as error:  # the other classes may be in the rows that were left out
+        raise InputError(" ".join([str(error), *row_notes])) from None
+    if encoding.counts is None and encoding.weights is None:
+        _check_repeats(target, rows)
+    return target, notes
 
 
 def _hold_out(split: Split, target: Factor, rows: Chunks) -> tuple[Chunks, Chunks]:

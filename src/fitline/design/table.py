@@ -16,7 +16,7 @@ from fitline.design.training import (
 from fitline.design.where import select_where
 from fitline.errors import InputError
 from fitline.reading.chunks import Chunk, Chunks
-from fitline.reading.profiles import Survey, merge_profiles
+from fitline.reading.profiles import Profiler, merge_profiles
 from fitline.reading.staging import Opened
 
 
@@ -31,6 +31,7 @@ class TrainingTable:
     left_out: list[str]  # the notes on the columns that were left out
     reading_notes: tuple[str, ...]
     notes: list[str]
+    by: tuple[str, ...] = ()  # the columns whose groups are each fitted alone
 
 
 def read_table(data: Opened, request: Request) -> TrainingTable:
@@ -38,6 +39,8 @@ def read_table(data: Opened, request: Request) -> TrainingTable:
     split = request.split and request.split.spelled(data.table.find)
     design, where = encoding.design, encoding.where
     kinds = training_kinds(encoding, split, settled=False)
+    by = tuple(dict.fromkeys(map(data.table.find, request.by)))
+    kinds |= {name: "labels" for name in by if name not in kinds}
     quantity = is_quantity(design, request.kind)
     if quantity:
         kinds |= {f.expression.column: "numbers" for f in design.outcomes if f.expression.is_column}
@@ -56,7 +59,14 @@ def read_table(data: Opened, request: Request) -> TrainingTable:
     encoding = replace(encoding, design=design, conventions=columns.conventions)
     untyped = set() if data.table.in_memory else {n for n in kinds if kinds[n] == "labels"}
     return TrainingTable(
-        encoding, split, chunks, untyped, list(left_out.values()), tuple(data.table.notes), notes
+        encoding,
+        split,
+        chunks,
+        untyped,
+        list(left_out.values()),
+        tuple(data.table.notes),
+        notes,
+        by,
     )
 
 
@@ -78,8 +88,8 @@ def _left_out_of(kept: Chunks, wildcards: list[str], data: Opened) -> dict[str, 
     """In the kept rows alone a column may be empty or an identifier, as a firm's name in one year."""
     if not wildcards:
         return {}
-    survey = Survey(wildcards, set(wildcards), set(data.table.unnamed))
-    return survey.left_out(kept.fold(survey.profile, merge_profiles))
+    profiler = Profiler(wildcards, set(wildcards), set(data.table.unnamed))
+    return profiler.left_out(kept.fold(profiler.profile, merge_profiles))
 
 
 def _typed(design: Design, holds: Mapping[str, frozenset[str]], quantity: bool) -> Design:

@@ -89,19 +89,17 @@ class Binomial(Glm):
         variance = self.variance(self.link.mean(eta[0]))
         return 2 + (1 / variance - 6) / weights
 
-    def own_sums(self, block: Block, eta: Array) -> Any:
-        xp, trials, share = namespace(eta), block.copy_weights(), block.y[:, 0]
+    def row_statistics(self, block: Block) -> list[Array]:
+        xp, trials, share = namespace(block.y), block.copy_weights(), block.y[:, 0]
         events = xp.rint(trials * share)
         ways = sum(
             sign * of_counts(lambda k: log_gamma(k + 1), count)
             for sign, count in ((1, trials), (-1, events), (-1, xp.maximum(trials - events, 0.0)))
         )
-        saturated = (ways - trials * self._entropy(share)) @ block.row_counts()
-        return float(saturated), float(weighted_sum(share, block.weights))
+        return [(ways - trials * self._entropy(share)) * block.row_counts(), block.weighted(share)]
 
     def statistics(self, sums: FitSums) -> dict[str, float]:
-        saturated, events = sums.own
-        return {"events": events} | super().statistics(sums._replace(own=saturated))
+        return {"events": sums.own[-1]} | super().statistics(sums._replace(own=sums.own[:-1]))
 
 
 @dataclass(frozen=True)
@@ -184,5 +182,5 @@ class Binary(Binomial):
         """One trial cannot vary more than its probability allows."""
         return
 
-    def own_sums(self, block: Block, eta: Array) -> tuple[float, float]:
-        return 0.0, float(weighted_sum(block.y, block.weights))
+    def row_statistics(self, block: Block) -> list[Array]:
+        return [block.weighted(block.y)]

@@ -47,7 +47,8 @@ class FitSums(NamedTuple):
     intercept: bool
     deviance: float  # twice the summed loss
     pearson: float
-    own: Any  # the sum of `Family.own_sums`
+    own: Array  # the sums of `Family.row_statistics`
+    squares: Array | None  # for a quadratic loss: the sums of squares of the target and of the fit
     null_deviance: Callable[[], float]
     absorbed: int = 0  # how many of the `rank` belong to absorbed effects
 
@@ -189,6 +190,10 @@ class Family(ABC):
         """Return a start for Newton's method from the least-squares fit of y, if that gives one."""
         return None
 
+    def scores_of_means(self, means: Array) -> Array:
+        """Return the score that gives each mean, for a family that has a link."""
+        raise NotImplementedError
+
     def null_loss(self, source: Source, intercept: bool) -> float | None:
         """Return the null model's summed loss on rows without an offset; None if it takes a fit."""
         return None
@@ -319,9 +324,12 @@ class Family(ABC):
             return 1.0
         return sums.pearson / (sums.n - sums.rank) if sums.n > sums.rank else math.nan
 
-    def own_sums(self, block: Block, eta: Array) -> Any:
-        """Return what `statistics` needs besides the deviance: here, the saturated log-likelihood."""
-        return 0.0
+    def row_statistics(self, block: Block) -> list[Array]:
+        """Return what each row adds to the sums that `statistics` needs besides the deviance.
+
+        Here the first sum is the saturated model's log-likelihood, and an absent one is zero.
+        """
+        return []
 
     def statistics(self, sums: FitSums) -> dict[str, float]:
         """Return the measures of the whole fit, by their names in a summary."""
@@ -343,8 +351,9 @@ class Family(ABC):
         return sums.intercept * self.n_contrasts + len(self.own_parameters)
 
     def likelihood_statistics(self, sums: FitSums, null_deviance: float) -> dict[str, float]:
-        found = information_criteria(sums.own - sums.deviance / 2, sums.rank, sums.n)
-        return found | {"null_log_likelihood": sums.own - null_deviance / 2}
+        saturated = sums.own[:1].sum()
+        found = information_criteria(saturated - sums.deviance / 2, sums.rank, sums.n)
+        return found | {"null_log_likelihood": saturated - null_deviance / 2}
 
 
 def information_criteria(log_likelihood: float, parameters: float, n: float) -> dict[str, float]:

@@ -9,7 +9,6 @@ import numpy as np
 from fitline.families.family import Family, FitSums, Method, NullModel, f_test, information_criteria
 from fitline.families.responses import Amounts
 from fitline.linalg.arrays import Array, namespace
-from fitline.metrics.tallies import Spread
 from fitline.sources.block import Block
 
 
@@ -68,18 +67,16 @@ class Gaussian(Family):
     def pearson_squares(self, eta: Array, y: Array, losses: Array) -> Array:
         return 2 * losses
 
-    def own_sums(self, block: Block, eta: Array) -> tuple[Spread, float]:
-        """Return the spread of the target and of the fitted values, and the sum of log weights."""
-        xp, logs = namespace(eta), 0.0
-        both = xp.concatenate([block.y.T, eta])
-        if block.weights is not None:
-            counts = block.row_counts()
-            logs = float(xp.log(block.copy_weights() + (counts == 0)) @ counts)
-        return Spread.of(both if block.offset is None else both - block.offset, block.weights), logs
+    def row_statistics(self, block: Block) -> list[Array]:
+        """Return the logarithms of the weights, if there are any."""
+        if block.weights is None:
+            return []
+        counts = block.row_counts()
+        return [namespace(counts).log(block.copy_weights() + (counts == 0)) * counts]
 
     def statistics(self, sums: FitSums) -> dict[str, float]:
-        (spread, log_weights), n, rank = sums.own, sums.n, sums.rank
-        sst, ssr = spread.squares if sums.intercept else spread.squares_about(0.0)
+        assert sums.squares is not None
+        (sst, ssr), log_weights, n, rank = sums.squares, sums.own.sum(), sums.n, sums.rank
         sse = np.float64(sums.deviance)
         if (
             n_slopes := rank - sums.intercept - sums.absorbed

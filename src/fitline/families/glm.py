@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fitline.errors import InputError
-from fitline.families.family import Family, NullModel, weighted_sum
+from fitline.families.family import Family, NullModel
 from fitline.families.links import LOG, Link, special_function
 from fitline.families.responses import Amounts
 from fitline.linalg.arrays import Array, namespace
@@ -49,7 +49,10 @@ class Glm(Family):
     def deviance(self, y: Array, mean: Array) -> Array: ...
 
     def saturated_log_density(self, y: Array) -> Any:
-        """Return the log density of each y when it equals its own mean; NaN if it has no formula."""
+        """Return the log density of each y when it equals its own mean; NaN if it has no formula.
+
+        There is then no likelihood to report, as in R.
+        """
         return y * math.nan
 
     @property
@@ -112,6 +115,9 @@ class Glm(Family):
             np.array([eta - (np.log(offset) if self.link == LOG else offset)]), curvature
         )
 
+    def scores_of_means(self, means: Array) -> Array:
+        return self.link.eta(means)
+
     def null_loss(self, source: Source, intercept: bool) -> float | None:
         eta = self.null_model(source.fold(self.null_sums)).scores[0] if intercept else 0.0
         return float(source.fold(partial(self._loss_at, eta)))
@@ -148,8 +154,8 @@ class Glm(Family):
         mean = self.link.mean(eta[0])
         return (y[:, 0] - mean) ** 2 / namespace(eta).maximum(self.variance(mean), LEAST_VARIANCE)
 
-    def own_sums(self, block: Block, eta: Array) -> Any:
-        return float(weighted_sum(self.saturated_log_density(block.y[:, 0]), block.weights))
+    def row_statistics(self, block: Block) -> list[Array]:
+        return [block.weighted(self.saturated_log_density(block.y[:, 0]))]
 
 
 def y_log_ratio(y: Array, mean: Any) -> Array:

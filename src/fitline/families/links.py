@@ -27,7 +27,7 @@ class Link(ABC):
     def mean(self, eta: Array) -> Array: ...
 
     @abstractmethod
-    def eta(self, mean: float) -> float:
+    def eta(self, mean: Any) -> Any:
         """Return the linear predictor that gives this mean."""
 
     @abstractmethod
@@ -45,7 +45,7 @@ class Identity(Link):
     def mean(self, eta: Array) -> Array:
         return eta
 
-    def eta(self, mean: float) -> float:
+    def eta(self, mean: Any) -> Any:
         return mean
 
     def slope(self, eta: Array, mean: Array) -> Array:
@@ -61,8 +61,8 @@ class Log(Link):
     def mean(self, eta: Array) -> Array:
         return namespace(eta).exp(eta)
 
-    def eta(self, mean: float) -> float:
-        return math.log(mean)
+    def eta(self, mean: Any) -> Any:
+        return np.log(mean)
 
     def slope(self, eta: Array, mean: Array) -> Array:
         return mean
@@ -97,8 +97,8 @@ class Logit(ProbabilityLink):
     def mean(self, eta: Array) -> Array:
         return sigmoid(eta)
 
-    def eta(self, mean: float) -> float:
-        return math.log(mean / (1 - mean))
+    def eta(self, mean: Any) -> Any:
+        return np.log(mean / (1 - mean))
 
     def slope(self, eta: Array, mean: Any = None) -> Array:
         """Return p (1 - p), from the smaller odds, which cannot overflow."""
@@ -123,8 +123,8 @@ class Probit(ProbabilityLink):
     def mean(self, eta: Array) -> Array:
         return special_function("ndtr", eta)
 
-    def eta(self, mean: float) -> float:
-        return float(special_function("ndtri", np.array(mean)))
+    def eta(self, mean: Any) -> Any:
+        return special_function("ndtri", np.array(mean))[()]
 
     def slope(self, eta: Array, mean: Array) -> Array:
         return namespace(eta).exp(-eta * eta / 2) / math.sqrt(2 * math.pi)
@@ -150,8 +150,8 @@ class ComplementaryLogLog(ProbabilityLink):
     def mean(self, eta: Array) -> Array:
         return -namespace(eta).expm1(-self._rate(eta))
 
-    def eta(self, mean: float) -> float:
-        return math.log(-math.log1p(-mean))
+    def eta(self, mean: Any) -> Any:
+        return np.log(-np.log1p(-mean))
 
     def slope(self, eta: Array, mean: Array) -> Array:
         return namespace(eta).exp(eta - self._rate(eta))

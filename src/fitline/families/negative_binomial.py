@@ -67,7 +67,7 @@ class NegativeBinomial(Glm):
         return of_counts(log_density, y)
 
     def likelihood_statistics(self, sums: FitSums, null_deviance: float) -> dict[str, float]:
-        found = information_criteria(sums.own - sums.deviance / 2, sums.rank + 1, sums.n)
+        found = information_criteria(sums.own[0] - sums.deviance / 2, sums.rank + 1, sums.n)
         return found | {"theta": self.theta}
 
     def reshaped(self, source: Source, scores: Callable[[Block], Array]) -> NegativeBinomial | None:

@@ -25,6 +25,15 @@ class Response(ABC):
     def strata(self, y: Array) -> Array:
         """Return each row's kind of outcome, as a code from 0."""
 
+    @property
+    def is_bounded(self) -> bool:
+        """Whether there are numbers that it refuses."""
+        return False
+
+    def refuses(self, y: Array) -> Array:
+        """Return the mask of the rows whose value this target cannot take."""
+        return namespace(y).zeros(len(y), bool)
+
     def first_refused(self, y: Array) -> tuple[int, str] | None:
         """Return the first row whose value this target cannot take, and what is wrong with it."""
         return None
@@ -56,17 +65,23 @@ class Amounts(Response):
         xp = namespace(y)
         return (y[:, 0] > self.lowest).astype(xp.intp) * self.reaches_bound
 
+    @property
+    def is_bounded(self) -> bool:
+        return self.lowest > -math.inf
+
+    def refuses(self, y: Array) -> Array:
+        low = y[:, 0] <= self.lowest if self.open_below else y[:, 0] < self.lowest
+        return low | (y[:, 0] > self.highest)
+
     def first_refused(self, y: Array) -> tuple[int, str] | None:
-        values = y[:, 0]
-        low = values <= self.lowest if self.open_below else values < self.lowest
-        if not (wrong := low | (values > self.highest)).any():
+        if not (wrong := self.refuses(y)).any():
             return None
         if self.highest < math.inf:
             allowed = f"from {self.lowest:g} to {self.highest:g}"
         else:
             allowed = f"above {self.lowest:g}" if self.open_below else f"{self.lowest:g} or more"
         row = int(wrong.argmax())
-        return row, f"the value is {float(values[row]):g}, and it must be {allowed}"
+        return row, f"the value is {float(y[row, 0]):g}, and it must be {allowed}"
 
     def tally(self, block: Block, expected: Array, predicted: Array, all_rows: int) -> Any:
         return RegressionTally.of(block.y[:, 0], predicted, block.weights)

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any, ClassVar
 
 from fitline.errors import InputError
-from fitline.families.family import FitSums, information_criteria, weighted_sum
+from fitline.families.family import FitSums, information_criteria
 from fitline.families.glm import LEAST_VARIANCE, Glm
 from fitline.families.links import IDENTITY, LOG, Link
 from fitline.families.poisson import Poisson
@@ -65,10 +65,6 @@ class Tweedie(Glm):
         floored = namespace(eta).maximum(mean, LEAST_VARIANCE)
         return 1 / floored ** (self.power - 1)  # NumPy is quick at the powers 0.5 and 1
 
-    def own_sums(self, block: Block, eta: Array) -> Any:
-        """The density has no closed form, so there is no likelihood to report, as in R."""
-        return math.nan
-
 
 @dataclass(frozen=True)
 class Gamma(Tweedie):
@@ -82,8 +78,8 @@ class Gamma(Tweedie):
     def title(self) -> str:
         return "Gamma"
 
-    def own_sums(self, block: Block, eta: Array) -> float:
-        return float(weighted_sum(namespace(eta).log(block.y[:, 0]), block.weights))
+    def row_statistics(self, block: Block) -> list[Array]:
+        return [block.weighted(namespace(block.y).log(block.y[:, 0]))]
 
     def likelihood_statistics(self, sums: FitSums, null_deviance: float) -> dict[str, float]:
         """As in R, the likelihood takes the mean deviance for the dispersion, and counts it."""
@@ -91,4 +87,4 @@ class Gamma(Tweedie):
             return {}
         shape = sums.weight / sums.deviance
         per_row = shape * math.log(shape) - shape - math.lgamma(shape) - 0.5
-        return information_criteria(sums.weight * per_row - sums.own, sums.rank + 1, sums.n)
+        return information_criteria(sums.weight * per_row - sums.own[0], sums.rank + 1, sums.n)

@@ -22,6 +22,7 @@ class Route(StrEnum):
     PILOT = "pilot"  # start and Hessian from a sample, then L-BFGS on all rows
     QUASI_NEWTON = "quasi-newton"  # L-BFGS from a preconditioner
     ABSORBED = "absorbed"  # Newton's method, with the effects removed by conjugate gradients
+    BY_GROUP = "by group"  # the normal equations, or Newton's method, for many groups at once
     INTERIOR_POINT = "interior point"  # quantiles: the linear programme of all rows
     PREPROCESSED = "preprocessed"  # quantiles: that of the rows near a sample's fit
 

@@ -1,5 +1,6 @@
 """How well a model fits its own rows: deviances, likelihoods and the tests built on them."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,10 +12,11 @@ from fitline.fitting.fit import fit_source
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.settings import Settings
 from fitline.inference.absorption import Absorption
-from fitline.inference.evaluate import TALLY_CELLS, tally
+from fitline.inference.evaluate import TALLY_CELLS, Tally, tally
 from fitline.inference.fingerprint import DataSums
 from fitline.inference.information import estimated
-from fitline.linalg.arrays import namespace
+from fitline.linalg.arrays import Array, namespace
+from fitline.metrics.tallies import Spread
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 
@@ -29,22 +31,23 @@ class Goodness(NamedTuple):
     df_residual: int | None
     statistics: dict[str, float | None]
     metrics: dict[str, Any]
-    data: DataSums
+    data: DataSums | None
     dispersion: float  # the family's own: 1, or an estimate
     pearson_dispersion: float
     overdispersed: bool
     perfect: bool  # whether the residuals are only rounding
 
 
-class _Sums(NamedTuple):
+class RowSums(NamedTuple):
     n: float
     weight: float
     loss: float
     pearson: float
     pearson_variance: float
-    own: Any
-    tally: Any
-    data: DataSums
+    own: Array
+    spread: Spread | None  # of the target and of the fit, less the offset, for a quadratic loss
+    tally: Tally
+    data: DataSums | None
 
 
 def _sums(fitted: Fitted, all_rows: int, block: Block) -> tuple[Any, ...]:
@@ -63,24 +66,36 @@ def _sums(fitted: Fitted, all_rows: int, block: Block) -> tuple[Any, ...]:
         float(weighted_sum(losses, block.weights)),
         np.nan if squares is None else float(weighted_sum(squares, block.weights)),
         variance,
-        family.own_sums(block, eta),
+        np.array([float(values.sum()) for values in family.row_statistics(block)]),
+        _spread(block, eta) if family.constant_curvature else None,
         tally(fitted, all_rows, eta, losses, block),
         DataSums.of(block),
     )
 
 
+def _spread(block: Block, eta: Array) -> Spread:
+    both = namespace(eta).concatenate([block.y.T, eta])
+    return Spread.of(both if block.offset is None else both - block.offset, block.weights)
+
+
 def goodness(fitted: Fitted, source: Source, absorbed: Absorption | None = None) -> Goodness:
-    family = fitted.family
-    sums = _Sums(*source.fold(partial(_sums, fitted, source.n_rows), cells=TALLY_CELLS))
+    sums = RowSums(*source.fold(partial(_sums, fitted, source.n_rows), cells=TALLY_CELLS))
+    null_model = (absorbed.original, True) if absorbed else (source, fitted.fit_intercept)
+    null_deviance = partial(_null_deviance, fitted.family, *null_model)
+    return goodness_of(fitted, sums, null_deviance, absorbed.rank if absorbed else 0)
+
+
+def goodness_of(
+    fitted: Fitted, sums: RowSums, null_deviance: Callable[[], float], absorbed_rank: int = 0
+) -> Goodness:
+    family, spread = fitted.family, sums.spread
     # A penalty takes away an unknown number of degrees of freedom.
     counted = fitted.method in ("plain", "firth") and fitted.aliased is not None
     rank = (
         int(estimated(fitted).sum()) * family.n_contrasts
         + len(family.own_parameters)
-        + (absorbed.rank if absorbed else 0)
+        + absorbed_rank
     )
-    null_model = (absorbed.original, True) if absorbed else (source, fitted.fit_intercept)
-    null_deviance = partial(_null_deviance, family, *null_model)
     totals = FitSums(
         sums.n,
         sums.weight,
@@ -89,8 +104,9 @@ def goodness(fitted: Fitted, source: Source, absorbed: Absorption | None = None)
         2 * sums.loss,
         sums.pearson,
         sums.own,
+        None if spread is None else spread.squares_about(spread.mean * fitted.fit_intercept),
         null_deviance,
-        absorbed.rank if absorbed else 0,
+        absorbed_rank,
     )
     statistics = {
         key: float(value) if abs(value) < np.inf else None
@@ -105,23 +121,22 @@ def goodness(fitted: Fitted, source: Source, absorbed: Absorption | None = None)
         data=sums.data,
         dispersion=family.dispersion(totals),
         pearson_dispersion=sums.pearson / df if df > 0 else np.nan,
-        overdispersed=df > 0 and _pearson_p(sums, df) < OVERDISPERSED,
+        overdispersed=df > 0
+        and bool(is_overdispersed(sums.n, df, sums.pearson, sums.pearson_variance)),
         perfect=family.estimates_dispersion and _is_rounding(fitted, sums),
     )
 
 
-def _pearson_p(sums: _Sums, df: float) -> float:
-    """Return the p-value of Pearson's statistic, as a multiple of a chi-squared of the same variance.
+def is_overdispersed(n: Any, df: Any, pearson: Any, variance: Any) -> Any:
+    """Test Pearson's statistic as a multiple of a chi-squared that has its variance.
 
-    For rare counts its variance is far above the 2 df of the plain chi-squared test.
+    For rare counts that is far above the 2 df of the plain chi-squared test.
     """
-    if not sums.pearson_variance > 0:
-        return 1.0
-    scale = sums.pearson_variance / sums.n / 2
-    return float(special.chdtrc(df / scale, sums.pearson / scale))
+    scale = np.where(variance > 0, variance / n / 2, np.nan)
+    return special.chdtrc(df / scale, pearson / scale) < OVERDISPERSED
 
 
-def _is_rounding(fitted: Fitted, sums: _Sums) -> bool:
+def _is_rounding(fitted: Fitted, sums: RowSums) -> bool:
     """Whether the errors are no larger than the rounding of the target and of the coefficients."""
     found = sums.tally.of_response
     level = max(

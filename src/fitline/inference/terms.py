@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+NUMBERS = ("coef", "se", "statistic", "p", "ci_low", "ci_high")
+
 
 @dataclass(frozen=True)
 class Term:

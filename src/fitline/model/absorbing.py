@@ -11,7 +11,6 @@ from fitline.design.encoding import Encoding
 from fitline.design.fixed_effects import ConnectedSets, FixedEffect
 from fitline.errors import InputError
 from fitline.fitting.absorbed.connections import Connections
-from fitline.fitting.absorbed.levels import ALL_CELLS
 from fitline.fitting.absorbed.problem import fit_absorbed
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.posing import working_on
@@ -20,7 +19,7 @@ from fitline.inference.absorption import Absorption
 from fitline.inference.covariance import ErrorChoices
 from fitline.linalg.arrays import Array
 from fitline.model.posing import PosedTable
-from fitline.passes.by_level import LevelSums
+from fitline.passes.by_level import ALL_CELLS, LevelSums
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 

@@ -7,11 +7,13 @@ Duan's (1983) smearing factor, the mean exponential of the residuals, makes up t
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from fitline.design.design import Factor
 from fitline.errors import InputError
+from fitline.families import Family
 from fitline.families.links import Link
 from fitline.families.tweedie import Gamma
 from fitline.fitting.fitted import Fitted
@@ -33,9 +35,9 @@ class Unlogged(Link):
     name = "unlogged"
 
     @classmethod
-    def of(cls, target: Factor, fitted: Fitted) -> "Unlogged | None":
+    def of(cls, target: Factor, family: Family) -> "Unlogged | None":
         outer = target.expression
-        if outer.operation not in _NATURAL_UNITS or not fitted.family.identity_link:
+        if outer.operation not in _NATURAL_UNITS or not family.identity_link:
             return None
         shift, inner = float(outer.operation == "log1p"), outer.arguments[0]
         if inner.operation == "+":
@@ -47,8 +49,8 @@ class Unlogged(Link):
     def mean(self, eta: Array) -> Array:
         return self.smearing * np.exp(self.unit * eta) - self.shift
 
-    def eta(self, mean: float) -> float:
-        return math.log((mean + self.shift) / self.smearing) / self.unit
+    def eta(self, mean: Any) -> Any:
+        return np.log((mean + self.shift) / self.smearing) / self.unit
 
     def slope(self, eta: Array, mean: Array) -> Array:
         return self.unit * (mean + self.shift)
@@ -61,7 +63,7 @@ def back_transformed(
     target: Factor, fitted: Fitted, summary: Summary, of_mean: bool = True
 ) -> Fitted:
     """Return a fit that predicts y. Quantiles, and the limits for a new row, need no smearing."""
-    if (link := Unlogged.of(target, fitted)) is None:
+    if (link := Unlogged.of(target, fitted.family)) is None:
         raise InputError(
             "back_transform undoes the logarithm in a linear or quantile fit of log(y), and this is "
             f"a {fitted.family.kind} fit of {target.name}."
@@ -75,7 +77,7 @@ def back_transformed(
 
 def smearing_of(target: Factor, fitted: Fitted, source: Source) -> dict[str, float]:
     """Return the statistic for a summary, if the fit has one."""
-    if (link := Unlogged.of(target, fitted)) is None or not fitted.family.has_likelihood:
+    if (link := Unlogged.of(target, fitted.family)) is None or not fitted.family.has_likelihood:
         return {}
     with np.errstate(all="ignore"):
         total, weight = source.fold(partial(_exponential_residuals, link.unit, fitted))

@@ -81,6 +81,11 @@ def settings_for(encoding: Encoding, family: Family, given: Mapping[str, Any]) -
     return _settings(family, values)
 
 
+def without_dicts(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the parameters that can be read before the classes and the terms are known."""
+    return {name: value for name, value in given.items() if not isinstance(value, Mapping)}
+
+
 def choice_notes(encoding: Encoding, settings: Settings) -> list[str]:
     """Return the choices that a reader of the coefficients must know of."""
     notes = []

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fitline.design.scan import Scanned
+from fitline.design.encoding import Encoding
 from fitline.errors import InputError
-from fitline.fitting.fitted import Fitted
-from fitline.inference.covariance import SAMPLING_WEIGHTS, ErrorChoices, why_no_inference
-from fitline.reading.chunks import Chunk
+from fitline.families import Family
+from fitline.inference.covariance import SAMPLING_WEIGHTS, ErrorChoices
+from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.labels import numbers
 
 
@@ -38,20 +38,14 @@ def _count_weights(name: str, chunk: Chunk) -> tuple[int, int]:
 
 
 def errors_for_weights(
-    choices: ErrorChoices, fitted: Fitted, table: Scanned
+    choices: ErrorChoices, family: Family, encoding: Encoding, rows: Chunks
 ) -> tuple[ErrorChoices, list[str]]:
     """Where the dispersion is fixed, the errors depend on what the weights are."""
-    encoding, family = table.encoder.encoding, fitted.family
-    if (
-        encoding.weights is None
-        or choices.cov
-        or family.estimates_dispersion
-        or why_no_inference(fitted)
-    ):
+    if encoding.weights is None or choices.cov or family.estimates_dispersion:
         return choices, []
     if family.weights_are_trials and encoding.design.trials is None:
         return choices, []
-    fractions, others = table.rows.fold(partial(_count_weights, encoding.weights))
+    fractions, others = rows.fold(partial(_count_weights, encoding.weights))
     if fractions:
         return replace(choices, cov="HC1"), [SAMPLING_WEIGHTS]
     if others:

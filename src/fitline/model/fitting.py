@@ -6,25 +6,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from fitline.design.blocks import Encoder
 from fitline.design.request import Request
 from fitline.design.rows import Split
 from fitline.errors import InputError
-from fitline.fitting.fit import fit_with_columns
 from fitline.fitting.warnings import warn_about
-from fitline.inference.covariance import ErrorChoices
-from fitline.inference.evaluate import evaluate
-from fitline.inference.summarize import summarize
-from fitline.model.back_transform import smearing_of
 from fitline.model.choices import (
-    choice_notes,
     implied_kind,
     seed_of,
 )
-from fitline.model.error_choices import error_choices, errors_for_weights
-from fitline.model.model import Model
-from fitline.model.posing import PosedTable, naming_of, posed_table
-from fitline.model.predictions import prediction_notes
+from fitline.model.error_choices import error_choices
+from fitline.model.one_fit import fit_posed
+from fitline.model.posing import Job, posed_table, training_table
 from fitline.model.preview import preview_of
 
 if TYPE_CHECKING:
@@ -43,6 +35,7 @@ def fit(
     trials: str | None = None,
     drop: str | Sequence[str] = (),
     where: str | None = None,
+    by: str | Sequence[str] | None = None,
     weights: str | None = None,
     counts: str | None = None,
     cov: str | None = None,
@@ -60,12 +53,12 @@ def fit(
     device: str = "cpu",
     progress: Any = None,
     **settings: Any,
-) -> Model:
-    """Fit a linear, logistic or softmax model to a file or a data frame.
+) -> Any:
+    """Fit a regression to a file or a data frame, and return a `Model`.
 
-    Give the `target` column, to be explained by all the others, or a `formula`. Further keywords
-    are the estimators' parameters, such as `alpha`, `C`, `cv` and `solver`. docs/tables.md
-    describes them all.
+    Give the `target` column, to be explained by all the others, or a formula. With `by`, each group
+    of rows is fitted alone, and the result is a `Models`. Further keywords are the parameters of the
+    fit, such as `link`, `alpha`, `C`, `cv` and `solver`, and the options of reading.
 
     >>> import fitline, pandas
     >>> pipes = pandas.DataFrame({"length": [1, 2, 4, 6, 8], "cost": [2, 5, 7, 8, 9]})
@@ -93,9 +86,19 @@ def fit(
         missing=missing,
         unseen=unseen,
         split=split,
+        by=_names(by),
     )
-    with posed_table(data, request, settings, n_jobs, device, progress) as posed:
-        return fit_posed(posed, errors, split)
+    with training_table(data, Job(request, settings, device), n_jobs, progress) as (table, job):
+        if table.by:
+            from fitline.model.groups.fitting import fit_each_group
+
+            return fit_each_group(table, job, errors)
+        with posed_table(table, job) as posed:
+            model = fit_posed(posed, errors, split)
+        warn_about(model.fitted, model.encoding.names)
+        rows, held_out = posed.table.rows, posed.table.held_out
+        preview = preview_of(model.encoding, model.fitted, held_out or rows, bool(held_out))
+        return replace(model, preview=preview)
 
 
 def _as_meant(
@@ -116,30 +119,6 @@ def _as_meant(
 
 def _is_formula(text: Any) -> bool:
     return isinstance(text, str) and "~" in text[1:]
-
-
-def fit_posed(posed: PosedTable, errors: ErrorChoices, split: Split | None) -> Model:
-    table, source, encoding = posed.table, posed.source, posed.table.encoder.encoding
-    columns, absorption, notes = None, None, [*table.notes]
-    if table.absorbed:
-        from fitline.model.absorbing import fit_with_effects
-
-        encoding, fitted, source, absorption, absorbed_notes = fit_with_effects(posed, errors)
-        notes += absorbed_notes
-    else:
-        fitted, columns = fit_with_columns(source, posed.family, posed.settings)
-    errors, weight_notes = errors_for_weights(errors, fitted, table)
-    warn_about(fitted, encoding.names)
-    summary = summarize(fitted, source, naming_of(encoding), errors, columns, absorption)
-    notes += [*choice_notes(encoding, posed.settings), *weight_notes, *summary.notes]
-    notes += prediction_notes(encoding, fitted)
-    statistics = summary.statistics | smearing_of(encoding.design.target, fitted, source)
-    summary = replace(summary, notes=tuple(notes), n_dropped=table.n_dropped, statistics=statistics)
-    if table.held_out is not None:
-        held_out = Encoder(encoding, may_average=True).source(table.held_out)
-        summary = replace(summary, test_metrics=evaluate(fitted, held_out))
-    preview = preview_of(encoding, fitted, table.held_out or table.rows, bool(table.held_out))
-    return Model(encoding, fitted, summary, split, preview)
 
 
 class Comparison(list["Trial"]):
@@ -190,7 +169,10 @@ def compare(
         counts=counts,
         missing=missing,
     )
-    with posed_table(data, request, settings, n_jobs, device, progress) as posed:
+    with (
+        training_table(data, Job(request, settings, device), n_jobs, progress) as (table, job),
+        posed_table(table, job) as posed,
+    ):
         runs = compare_solvers(posed.source, posed.family, posed.settings, solvers)
     comparison = Comparison(runs)
     comparison.notes = posed.table.notes

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 import numpy as np
 
 from fitline.design.blocks import Encoder
-from fitline.design.design import column_kinds
 from fitline.design.encoding import Encoding
 from fitline.design.new_rows import population, rescan
 from fitline.design.rows import Split
 from fitline.design.training import training_rows
-from fitline.errors import CollinearityWarning, FitlineWarning, InputError, warn
+from fitline.errors import InputError
+from fitline.families import Family
 from fitline.fitting.fitted import Fitted
 from fitline.inference import intervals
 from fitline.inference.evaluate import evaluate
@@ -29,21 +29,15 @@ from fitline.linalg.arrays import Array
 from fitline.model.back_transform import back_transformed
 from fitline.model.choices import read_options
 from fitline.model.posing import check_target
+from fitline.model.predicting import Predicting
 from fitline.model.predictions import (
-    Predictions,
     Predictor,
-    join,
-    prediction_notes,
     spread,
-    undetermined_note,
 )
 from fitline.model.preview import preview_of
-from fitline.reading import Table
-from fitline.reading.chunks import Chunk, as_chunk, empty_chunk
-from fitline.reading.columns import Label
+from fitline.reading.chunks import empty_chunk
 from fitline.reading.options import Reading
-from fitline.reading.staging import Opened, is_dask, opened
-from fitline.reading.wanted import Wanted
+from fitline.reading.staging import Opened, opened
 from fitline.sources.source import Source
 from fitline.text import printable
 
@@ -63,7 +57,7 @@ class Evaluation(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model:
+class Model(Predicting):
     """What `fitline.fit` returns. Wherever it takes `data`, that is a path, a glob or a frame.
 
     >>> import fitline, pandas
@@ -80,23 +74,17 @@ class Model:
     preview: Preview | None = None  # rows for pictures, which a model file never holds
 
     @property
-    def kind(self) -> str:
-        return self.fitted.family.kind
+    def family(self) -> Family:
+        return self.fitted.family
 
     @property
-    def formula(self) -> str:
-        """The formula as it was fitted, with `.` and `*` written out."""
-        return str(self.encoding.design)
+    def threshold(self) -> float:
+        return self.fitted.threshold
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What was chosen, left out or found amiss, in plain words."""
         return self.summary.notes
-
-    @property
-    def classes(self) -> tuple[Label, ...] | None:
-        """The labels of the classes, from the reference, in the order of `predict_proba`'s columns."""
-        return self.encoding.classes
 
     @property
     def coefficients(self) -> dict[Any, Any]:
@@ -172,59 +160,6 @@ class Model:
 
         with opened(data, read_options(reading)) as table:
             return table_residuals(table, self.encoding, self.fitted, kind)
-
-    def predict(
-        self, data: Any, *, back_transform: bool = False, **reading: Unpack[Reading]
-    ) -> Any:
-        """Return a value or a class for each row; NaN or None where the row lacks a value.
-
-        For a target such as log(y), `back_transform` gives the mean of y itself.
-        A Dask frame gives a lazy Dask array, here and in the two methods below.
-        """
-        return self._per_row(
-            data, reading, self._predictor(back_transform=back_transform), "values"
-        )
-
-    def predict_proba(self, data: Any, **reading: Unpack[Reading]) -> Any:
-        """Return the probabilities, with a column for each of the `classes`."""
-        return self._per_row(data, reading, self._predictor(probabilities=True), "probabilities")
-
-    def predict_interval(
-        self,
-        data: Any,
-        kind: str | None = None,
-        level: float = 0.95,
-        *,
-        back_transform: bool = False,
-        **reading: Unpack[Reading],
-    ) -> Any:
-        """Return the (n, 2) limits for a new observation ("prediction") or the mean ("confidence").
-
-        A linear model's default is the first, and other models have only the second. Of two classes
-        it is for the second one's probability; more classes give the shape (n, classes, 2).
-        """
-        if kind is None:
-            kind = "prediction" if "sigma" in self.summary.statistics else "confidence"
-        return self._per_row(
-            data, reading, self._predictor(False, kind, level, back_transform), "limits"
-        )
-
-    def predict_batches(
-        self,
-        table: Table,
-        *,
-        probabilities: bool = False,
-        interval: str | None = None,
-        level: float = 0.95,
-        back_transform: bool = False,
-    ) -> Iterator[tuple[Any, Predictions]]:
-        """Yield each batch of an open table, with its raw cells, beside its predictions."""
-        predictor = self._predictor(probabilities, interval, level, back_transform)
-        wanted = self._inputs(table)
-        return (
-            (batch, predictor(as_chunk(batch, 0, wanted.names)))
-            for batch in wanted.batches(table, raw=True)
-        )
 
     def evaluate(
         self, data: Any, *, where: str | None = None, **reading: Unpack[Reading]
@@ -310,14 +245,8 @@ class Model:
         scanned = rescan(table, self.encoding, where)
         scanned.rows.each(partial(check_target, scanned.encoder.encoding, self.fitted.family))
         source = scanned.encoder.source(scanned.rows)
-        notes = (*scanned.notes, *prediction_notes(self.encoding, self.fitted))
+        notes = (*scanned.notes, *self.prediction_notes)
         return Evaluation(evaluate(self.fitted, source), source.n_rows, scanned.n_dropped, notes)
-
-    def _warn_of_reading(self, data: Opened) -> None:
-        """Say what was made of this table but not of the training table: a result has no notes."""
-        for note in data.table.notes:
-            if note not in self.notes:
-                warn(note, FitlineWarning)
 
     @contextmanager
     def _population(
@@ -360,24 +289,6 @@ class Model:
             predictor(empty_chunk(self.encoding.design.inputs))
         return predictor
 
-    def _inputs(self, table: Table) -> Wanted:
-        kinds = column_kinds(self.encoding.design, settled=True, target=False)
-        return Wanted.of(table, kinds, self.encoding.conventions, every_row=True)
-
-    def _per_row(self, data: Any, reading: Reading, predictor: Predictor, part: str) -> Any:
-        task: Callable[[Chunk], Array] = partial(_predicted, predictor, part)
-        with opened(data, read_options(reading)) as source:
-            wanted = self._inputs(source.table)
-            if is_dask(data):
-                from fitline.model.lazy import lazy_rows
-
-                return lazy_rows(data, wanted, source.options, task)
-            parts = [predictor(as_chunk(b, 0, wanted.names)) for b in wanted.batches(source.table)]
-        self._warn_of_reading(source)
-        if undetermined := sum(found.undetermined for found in parts):
-            warn(undetermined_note(undetermined), CollinearityWarning)
-        return join([getattr(found, part) for found in parts] or [task(empty_chunk(wanted.names))])
-
     def _training_rows(self, data: Opened) -> tuple[Source, Array]:
         """Return the rows that `fit` took from this table, and their mask within it."""
         if self.encoding.fixed_effects:
@@ -388,7 +299,3 @@ class Model:
         source = Encoder(self.encoding).source(rows)
         check_fingerprint(self.fitted, source)
         return source, mask
-
-
-def _predicted(predictor: Predictor, part: str, chunk: Chunk) -> Array:
-    return getattr(predictor(chunk), part)

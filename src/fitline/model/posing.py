@@ -7,9 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fitline.design.blocks import Encoder
+from fitline.design.design import Factor
 from fitline.design.encoding import Encoding
 from fitline.design.request import Request
-from fitline.design.scan import Scanned, scan
+from fitline.design.scan import Scanned, learn
+from fitline.design.table import TrainingTable, read_table
 from fitline.errors import InputError
 from fitline.families import Family
 from fitline.fitting.settings import Settings
@@ -30,31 +32,42 @@ class PosedTable(NamedTuple):
     settings: Settings
 
 
+class Job(NamedTuple):
+    """What `fitline.fit` was asked. `given` holds the parameters of the fit itself."""
+
+    request: Request
+    given: dict[str, Any]
+    device: str
+
+
 @contextmanager
-def posed_table(
-    data: Any,
-    request: Request,
-    given: dict[str, Any],
-    n_jobs: int | None,
-    device: str,
-    progress: Any,
-) -> Iterator[PosedTable]:
-    """Scan the table. Its rows can be read until the block ends."""
+def training_table(
+    data: Any, job: Job, n_jobs: int | None, progress: Any
+) -> Iterator[tuple[TrainingTable, Job]]:
+    """Read the table, whose rows last until the block ends. The job loses the options of reading."""
+    request, given = job.request, dict(job.given)
     reading = {name: given.pop(name) for name in Reading.__annotations__ if name in given}
     check_settings(request.kind, given, n_jobs)
     if given.get("fit_intercept") in (False,):
         request = replace(request, intercept=False)
     with opened(data, read_options(reading), n_jobs, progress) as table:
-        scanned = scan(table, request)
-        encoding = scanned.encoder.encoding
-        family = family_for(encoding, request.kind, given)
-        settings = settings_for(encoding, family, given)
-        source = to_device(scanned.encoder.source(scanned.rows), device)
-        try:
-            yield PosedTable(scanned, source, family, settings)
-        except InputError:  # the core knows a row only by its position among those fitted
-            scanned.rows.each(partial(check_rows, scanned.encoder, family))
-            raise
+        yield read_table(table, request), Job(request, given, job.device)
+
+
+@contextmanager
+def posed_table(
+    table: TrainingTable, job: Job, target: Factor | None = None
+) -> Iterator[PosedTable]:
+    scanned = learn(table, job.request, target)
+    encoding = scanned.encoder.encoding
+    family = family_for(encoding, job.request.kind, job.given)
+    settings = settings_for(encoding, family, job.given)
+    source = to_device(scanned.encoder.source(scanned.rows), job.device)
+    try:
+        yield PosedTable(scanned, source, family, settings)
+    except InputError:  # the core knows a row only by its position among those fitted
+        scanned.rows.each(partial(check_rows, scanned.encoder, family))
+        raise
 
 
 def check_rows(encoder: Encoder, family: Family, chunk: Chunk) -> None:

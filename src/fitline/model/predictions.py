@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.design.encoding import Encoding
+from fitline.families import Family
 from fitline.fitting.fitted import Fitted
 from fitline.linalg.arrays import Array
 from fitline.linalg.matrix import Matrix
@@ -59,9 +60,12 @@ class Predictor:
             sum(piece.undetermined for piece in pieces),
         )
 
+    def linear_predictor(self, X: Matrix, rows: Chunk) -> Array:
+        return self.fitted.scores(X, self.encoding.offset(rows))
+
     def _scores(self, rows: Chunk) -> "_Scores":
         X, fitted, limits = self.encoding.matrix(rows), self.fitted, np.empty(0)
-        eta = fitted.scores(X, self.encoding.offset(rows))
+        eta = self.linear_predictor(X, rows)
         if self.interval is not None:
             limits = self.interval(X, eta)
         open_rows = [
@@ -87,14 +91,14 @@ def undetermined_note(count: int) -> str:
     )
 
 
-def prediction_notes(encoding: Encoding, fitted: Fitted) -> list[str]:
+def prediction_notes(encoding: Encoding, family: Family, threshold: float) -> list[str]:
     """Return what a reader of the predictions, or of their metrics, would not assume."""
     target, classes = encoding.design.target, encoding.classes
     if classes is None and not (target.expression.is_column or encoding.design.trials):
-        way_back = " back_transform=True undoes the logarithm." * bool(Unlogged.of(target, fitted))
+        way_back = " back_transform=True undoes the logarithm." * bool(Unlogged.of(target, family))
         return [f"Predictions and metrics are on the scale of {target.name}.{way_back}"]
-    if classes is not None and len(classes) == 2 and fitted.threshold != 0.5:
-        return [f"{classes[1]!r} is predicted where its probability is above {fitted.threshold:g}."]
+    if classes is not None and len(classes) == 2 and threshold != 0.5:
+        return [f"{classes[1]!r} is predicted where its probability is above {threshold:g}."]
     return []
 
 

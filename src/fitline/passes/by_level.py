@@ -7,9 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitline.linalg import level_kernels
 from fitline.linalg.arrays import Array
+from fitline.linalg.compiling import compiled
+from fitline.linalg.dense import Dense
+from fitline.sources.block import Block
+from fitline.sources.memory import MemorySource
+from fitline.sources.source import Source
+from fitline.sources.threads import ordered_map, thread_count
 
-# Speed only: with this many levels for each of a block's rows, it lists those that it has.
+# Speed only. A task returns sums for every level, so it takes as many rows as it can.
+ALL_CELLS = 1 << 40
+# With this many levels for each of a block's rows, it lists those that it has.
 LEVELS_PER_ROW = 16
 
 
@@ -52,3 +61,25 @@ class LevelSums(NamedTuple):
         whole = self.whole()  # a partial result is used once, so it may be changed
         whole[other.levels] += other.sums
         return LevelSums(self.n_levels, whole)
+
+
+def sorted_by(source: Source, column: int) -> Source:
+    """Return a copy of rows in memory, in the order of one of their codes."""
+    block = source.gather()
+    assert block.groups is not None
+    codes = np.ascontiguousarray(block.groups[:, column])
+    order = compiled(level_kernels.counting_order)(codes, np.bincount(codes).cumsum())
+    moves: list[tuple[Array, Array]] = []
+
+    def ordered(values: Array) -> Array:
+        """Columns move one at a time, since a column is small enough for the cache."""
+        result = np.empty_like(values, order="F")
+        moves.extend(zip(np.atleast_2d(values.T), np.atleast_2d(result.T), strict=True))
+        return result
+
+    X = Dense(ordered(block.X.data)) if isinstance(block.X, Dense) else block.X.rows(order)
+    y, weights, counts, offset, groups = (a if a is None else ordered(a) for a in block[1:6])
+    threads = thread_count(source.n_jobs)
+    list(ordered_map(lambda move: move[0].take(order, out=move[1], mode="clip"), moves, threads))
+    assert y is not None
+    return MemorySource(Block(X, y, weights, counts, offset, groups), source.n_jobs, source.names)

@@ -168,9 +168,6 @@ class Profiler:
         return notes
 
 
-Survey = Profiler  # the name that design.scan imports
-
-
 def too_many_levels(name: str) -> InputError:
     return InputError(
         f"Column {name!r} has more than {MAX_LEVELS:,} different values, which is the limit for "

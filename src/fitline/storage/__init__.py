@@ -8,16 +8,17 @@ from fitline.errors import InputError
 from fitline.output import atomic
 from fitline.storage.codec import Malformed, decode, encode
 from fitline.storage.migration import migrate
-from fitline.storage.records import SavedEstimator, SavedModel
+from fitline.storage.records import SavedEstimator, SavedGroups, SavedModel
 
-__all__ = ["SavedEstimator", "SavedModel", "read_model", "write_model"]
+__all__ = ["SavedEstimator", "SavedGroups", "SavedModel", "read_model", "write_model"]
 
 FORMAT = "fitline-model"
 VERSION = 2
-_RECORDS = {"model": SavedModel, "estimator": SavedEstimator}
+_RECORDS = {"model": SavedModel, "estimator": SavedEstimator, "models": SavedGroups}
+Record = SavedModel | SavedEstimator | SavedGroups
 
 
-def write_model(path: str | os.PathLike[str], record: SavedModel | SavedEstimator) -> None:
+def write_model(path: str | os.PathLike[str], record: Record) -> None:
     """Write the file whole or not at all."""
     key = next(key for key, kind in _RECORDS.items() if isinstance(record, kind))
     content = {"format": FORMAT, "version": VERSION, key: encode(record, _RECORDS[key], key)}
@@ -27,7 +28,7 @@ def write_model(path: str | os.PathLike[str], record: SavedModel | SavedEstimato
         file.write(text.encode(errors="backslashreplace") + b"\n")
 
 
-def read_model(path: str | os.PathLike[str]) -> SavedModel | SavedEstimator:
+def read_model(path: str | os.PathLike[str]) -> Record:
     if not isinstance(path, (str, os.PathLike)):
         raise InputError(f"Give the path of a model file, not a {type(path).__name__}.")
     name = repr(os.fspath(path))
@@ -39,7 +40,7 @@ def read_model(path: str | os.PathLike[str]) -> SavedModel | SavedEstimator:
             f"{name} is a model file of version {content['version']}, and this fitline reads up "
             f"to version {VERSION}. Upgrade to a newer fitline to open it."
         )
-    key = "estimator" if "estimator" in content else "model"
+    key = next((key for key in _RECORDS if key in content), "model")
     try:
         migrate(content[key], content["version"])
     except (AttributeError, LookupError, TypeError, ValueError):

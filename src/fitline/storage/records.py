@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from fitline.design.encoding import Encoding
+from fitline.design.grouping import Grouping
 from fitline.design.rows import Split
 from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
+from fitline.inference.by_group import GroupSummaries
 from fitline.inference.summary import Summary
 from fitline.linalg.arrays import Array
 
@@ -51,6 +53,45 @@ class SavedModel:
             sound = sound and _is_real(known.first_terms, None, 1 + n_own)
             n_terms = family.n_contrasts * (len(known.first_terms) + p) if sound else -1
             yield len(summary.terms) == n_terms, "summary.uncertainty"
+
+
+@dataclass(frozen=True)
+class SavedGroups:
+    """The models from `fitline.fit` with `by`. A group's code is its number in `groups`."""
+
+    groups: Grouping
+    encoding: Encoding
+    together: GroupSummaries | None
+    codes: Array
+    shared_notes: tuple[str, ...]
+    alone: tuple[tuple[int, SavedModel], ...]
+    failed: tuple[tuple[int, str], ...]
+    notes: tuple[str, ...]
+
+    def checks(self) -> Iterator[tuple[bool, str]]:
+        """Yield whether each part is sound, and its name. A check may rely on those before it."""
+        yield self.groups.well_formed, "groups"
+        yield self.encoding.well_formed, "encoding"
+        codes, together = self.codes, self.together
+        yield (
+            codes.dtype.kind == "i" and codes.ndim == 1 and bool((np.diff(codes) > 0).all()),
+            "codes",
+        )
+        others = [code for code, _ in (*self.alone, *self.failed)]
+        yield sorted([*codes.tolist(), *others]) == list(range(self.groups.n_levels)), "codes"
+        yield len(self.failed) < self.groups.n_levels, "failed"
+        yield together is not None or not len(codes), "together"
+        if together is not None:
+            shape = 1 + len(self.encoding.names), len(codes)
+            yield together.well_formed and together.w.shape == shape, "together"
+            yield together.family.response.n_classes == len(self.encoding.classes or ()), "together"
+        for _, model in self.alone:
+            yield from ((sound, f"alone.{part}") for sound, part in model.checks())
+            yield model.encoding.classes == self.encoding.classes, "alone.classes"
+            yield (
+                set(model.encoding.design.inputs) <= set(self.encoding.design.inputs),
+                "alone.encoding",
+            )
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.fitting.absorbed import kernels
-from fitline.fitting.absorbed.levels import ALL_CELLS
+from fitline.linalg import level_kernels
 from fitline.linalg.arrays import Array
 from fitline.linalg.compiling import compiled_when_it_pays
+from fitline.passes.by_level import ALL_CELLS
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 
@@ -33,7 +33,7 @@ class _Links(NamedTuple):
         return _Links(nodes, nodes.copy(), True).joined(self)
 
     def joined(self, other: "_Links") -> "_Links":
-        compiled_when_it_pays(kernels.join, 6 * len(other.left))(self.right, *other[:2])
+        compiled_when_it_pays(level_kernels.join, 6 * len(other.left))(self.right, *other[:2])
         return self
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.fitting.absorbed.conjugate_gradients import conjugate_gradients
-from fitline.fitting.absorbed.levels import ALL_CELLS, Levels
+from fitline.fitting.absorbed.levels import Levels
 from fitline.linalg.arrays import Array
-from fitline.passes.by_level import LevelSums
+from fitline.passes.by_level import ALL_CELLS, LevelSums
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 

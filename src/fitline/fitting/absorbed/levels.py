@@ -7,19 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.fitting.absorbed import kernels
+from fitline.linalg import level_kernels
 from fitline.linalg.arrays import Array
 from fitline.linalg.compiling import compiled
-from fitline.linalg.dense import Dense
-from fitline.passes.by_level import LevelSums
+from fitline.passes.by_level import ALL_CELLS, LevelSums, sorted_by
 from fitline.sources.block import Block
-from fitline.sources.memory import MemorySource
 from fitline.sources.source import Source
-from fitline.sources.threads import ordered_map, thread_count
 
-# Speed only. A task returns sums for every level, so it takes as many rows as it can.
-ALL_CELLS = 1 << 40
-# Below this many rows in all, starting Numba would cost more than it saves.
+# Speed only. Below this many rows in all, starting Numba would cost more than it saves.
 FEWEST_COMPILED_ROWS = 100_000
 
 
@@ -50,7 +45,7 @@ class Levels(NamedTuple):
         Many rows in memory are also sorted by the first, whose sums then stay in cache.
         """
         if self.compiled and source.cheap_passes:
-            source = _sorted_by(source, int(order[0]))
+            source = sorted_by(source, int(order[0]))
         return source.select(partial(self._renumbered, order))
 
     def _renumbered(self, order: Array, block: Block) -> Block:
@@ -104,30 +99,9 @@ class Levels(NamedTuple):
         subtracted, squares = np.ascontiguousarray(codes[sources]), np.zeros(k)
 
         def summing(own: Array, count: int) -> Array:
-            sums, kernel = np.zeros((count, k)), compiled(kernels.sum_residuals)
+            sums, kernel = np.zeros((count, k)), compiled(level_kernels.sum_residuals)
             own = np.ascontiguousarray(own)
             squares[:] = kernel(Z, weights, table, subtracted, own, sums, (0,) * k)
             return sums
 
         return LevelSums.of(codes[targets], self.total, summing), squares
-
-
-def _sorted_by(source: Source, column: int) -> Source:
-    block = source.gather()
-    assert block.groups is not None
-    codes = np.ascontiguousarray(block.groups[:, column])
-    order = compiled(kernels.counting_order)(codes, np.bincount(codes).cumsum())
-    moves: list[tuple[Array, Array]] = []
-
-    def ordered(values: Array) -> Array:
-        """Columns move one at a time, since a column is small enough for the cache."""
-        result = np.empty_like(values, order="F")
-        moves.extend(zip(np.atleast_2d(values.T), np.atleast_2d(result.T), strict=True))
-        return result
-
-    X = Dense(ordered(block.X.data)) if isinstance(block.X, Dense) else block.X.rows(order)
-    y, weights, counts, offset, groups = (a if a is None else ordered(a) for a in block[1:6])
-    threads = thread_count(source.n_jobs)
-    list(ordered_map(lambda move: move[0].take(order, out=move[1], mode="clip"), moves, threads))
-    assert y is not None
-    return MemorySource(Block(X, y, weights, counts, offset, groups), source.n_jobs, source.names)

@@ -13,13 +13,13 @@ import numpy as np
 
 from fitline.families import Family
 from fitline.fitting.absorbed.demeaning import Demeaner
-from fitline.fitting.absorbed.levels import ALL_CELLS, Levels
+from fitline.fitting.absorbed.levels import Levels
 from fitline.fitting.fitted import Fingerprint, Fitted
 from fitline.fitting.plan import Route
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array
 from fitline.linalg.dense import Dense
-from fitline.passes.by_level import LevelSums
+from fitline.passes.by_level import ALL_CELLS, LevelSums
 from fitline.passes.moments import typical_row
 from fitline.passes.totals import totals
 from fitline.separation.hold import Separation

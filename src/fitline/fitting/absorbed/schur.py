@@ -14,8 +14,9 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from fitline.fitting.absorbed.conjugate_gradients import conjugate_gradients
-from fitline.fitting.absorbed.levels import ALL_CELLS, Levels
+from fitline.fitting.absorbed.levels import Levels
 from fitline.linalg.arrays import Array
+from fitline.passes.by_level import ALL_CELLS
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 

@@ -39,6 +39,46 @@ def sum_residuals(
     return squares
 
 
+def sum_products(
+    codes: Array, Z: Array, weights: Array, sums: Array, width: tuple[int, ...]
+) -> None:
+    """Add the upper triangle of w z z' to sums[code], row after row of it, for z = [1, Z[:, i]].
+
+    `weights` may be empty. The length of `width` is that of z.
+    """
+    k, has_weights = len(width), len(weights) > 0
+    z = np.ones(k)
+    for i in range(len(codes)):
+        for j in range(1, k):
+            z[j] = Z[j - 1, i]
+        level, at = np.uint32(codes[i]), 0
+        for j in range(k):
+            left = z[j] * weights[i] if has_weights else z[j]
+            for m in range(j, k):
+                sums[level, at] += left * z[m]
+                at += 1
+
+
+def sum_rows(codes: Array, values: Array, sums: Array) -> None:
+    """Add values[:, i] to sums[code]."""
+    for i in range(len(codes)):
+        level = np.uint32(codes[i])
+        for j in range(len(values)):
+            sums[level, j] += values[j, i]
+
+
+def own_products(codes: Array, X: Array, table: Array) -> Array:
+    """Return [1, x] @ table[code] for each row x of X."""
+    result = np.empty(len(codes))
+    for i in range(len(codes)):
+        level = np.uint32(codes[i])
+        total = table[level, 0]
+        for j in range(X.shape[1]):
+            total += table[level, 1 + j] * X[i, j]
+        result[i] = total
+    return result
+
+
 def counting_order(codes: Array, ends: Array) -> Array:
     """Return the stable order that sorts the codes. `ends` counts those up to each, and is used up."""
     order = np.empty(len(codes), np.intp)
