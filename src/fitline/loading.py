@@ -1,9 +1,11 @@
 """Opens a model file as whichever kind of model it holds."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from fitline.model import Model
+from fitline.model.posing import naming_of
 from fitline.storage import SavedEstimator, SavedGroups, SavedModel, read_model
 
 
@@ -32,4 +34,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _model(saved: SavedModel) -> Model:
-    return Model(saved.encoding, saved.fitted, saved.summary, saved.split)
+    summary = saved.summary
+    if summary.groups is None:  # version 1 did not list each term's columns
+        summary = replace(summary, groups=naming_of(saved.encoding).groups)
+    return Model(saved.encoding, saved.fitted, summary, saved.split)

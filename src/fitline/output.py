@@ -11,6 +11,7 @@ from typing import BinaryIO
 from fitline.errors import InputError
 
 _OPEN_FILES = "/proc/self/fd"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods")
 
 
 @contextmanager
@@ -35,6 +36,11 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             if target.exists():
                 shutil.copymode(target, draft)
             os.replace(draft, target)
+
+
+def is_table_name(path: str | os.PathLike[str]) -> bool:
+    """Whether other programs would take a file of this name for a table."""
+    return os.fspath(path).lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

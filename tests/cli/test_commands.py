@@ -185,7 +185,7 @@ def test_compare_reaches_the_entropy_of_the_table(run):
         ("fit pipes.csv --target price --plot p.docx", "p.docx"),
         ("predict pipes.csv ill.csv", "pipes.csv"),
         ("predict m.json pipes.csv --out m.json", "also an input"),
-        ("predict m.json pipes.csv --out p.xlsx", ".csv"),
+        ("predict m.json pipes.csv --out p.ods", ".csv"),
         ("predict m.json pipes.csv --out p.csv.zip", ".csv.gz"),
         ("predict m.json pipes.csv --probabilities", "linear"),
         ("predict m.json pipes.csv --level 0.9", "--interval"),

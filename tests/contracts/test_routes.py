@@ -52,7 +52,8 @@ def forced(route, family, y):
 
 
 def test_every_route_is_covered():
-    assert {*LIKELIHOOD, *LEAST_SQUARES, *QUANTILE} == set(Route)
+    in_panels = Route.ABSORBED, Route.BY_GROUP  # tests/panels holds these to the general fits
+    assert {*LIKELIHOOD, *LEAST_SQUARES, *QUANTILE, *in_panels} == set(Route)
 
 
 @pytest.mark.parametrize("route", LEAST_SQUARES)

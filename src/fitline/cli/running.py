@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 
 from fitline.cli.terminal import say
 from fitline.errors import DivergenceError, InputError
@@ -60,9 +61,9 @@ def _run(arguments: Sequence[str] | None) -> None:
 
     options = parse(arguments)
 
-    from fitline.cli.commands import COMMANDS
-
-    COMMANDS[options.pop("command")](options)
+    # Each command's module is imported only when it runs, so that a fit waits for no other's.
+    module, _, function = options.pop("command").rpartition(".")
+    getattr(import_module(f"fitline.cli.{module}"), function)(options)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Writes a table batch by batch, as Parquet or as CSV that is safe to open in a spreadsheet."""
+"""Writes a table batch by batch, as Parquet, or as CSV or xlsx that is safe in a spreadsheet."""
 
 import codecs
 import gzip
@@ -18,7 +18,7 @@ from fitline.reading import arrow
 from fitline.reading.arrow import Cells
 from fitline.text import printable
 
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".zip", ".bz2", ".xz", ".zst", ".parquet.gz")
+_OTHER_FORMATS = (".xls", ".ods", ".json", ".zip", ".bz2", ".xz", ".zst", ".parquet.gz")
 # A spreadsheet runs a cell that starts with one of these, even within quotes.
 _FORMULA = r"(?s)[\t\r].*| *[-+=@].*"
 _FORMULA_STARTS = np.frombuffer(b"\t\r -+=@", np.uint8)
@@ -32,17 +32,36 @@ def table_writer(path: str | None) -> Iterator[Callable[[Any], None]]:
     name = (path or "").lower()
     if name.endswith(_OTHER_FORMATS):
         raise InputError(
-            f"Cannot write {path!r}: predictions go to a .csv, .tsv, .csv.gz or .parquet file."
+            f"Cannot write {path!r}: a table goes to a .csv, .tsv, .csv.gz, .xlsx or .parquet file."
         )
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer if path is None else stack.enter_context(atomic(path))
         if name.endswith(".parquet"):
             yield _ParquetWriter(file, stack)
             return
+        if name.endswith(".xlsx"):
+            from fitline.cli.workbook import workbook_writer
+
+            yield stack.enter_context(workbook_writer(file))
+            return
         if name.endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0))
         delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
         yield _CsvWriter(file, delimiter, for_excel=name.endswith(".csv"))
+
+
+def write_frame(frame: Any, path: str | None) -> None:
+    """Write a pandas data frame, without its index."""
+    columns = []
+    for _, values in frame.items():
+        try:
+            columns.append(pa.array(values, from_pandas=True))
+        except (pa.ArrowException, OverflowError):  # levels that mix numbers and text
+            columns.append(pa.array([None if value is None else str(value) for value in values]))
+    with table_writer(path) as write:
+        write(
+            pa.RecordBatch.from_arrays(list(map(arrow.whole, columns)), names=list(map(str, frame)))
+        )
 
 
 class _ParquetWriter:

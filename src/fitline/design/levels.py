@@ -27,6 +27,7 @@ class Seen(NamedTuple):
 
     labels: frozenset[Label] | None
     declared: frozenset[tuple[Label, ...]] = frozenset()
+    unranked: bool = False
 
     @property
     def declared_order(self) -> tuple[Label, ...] | None:
@@ -66,7 +67,7 @@ def _seen_in(column: Column, most: float) -> Seen:
     labels = as_labels(column)
     used = frozenset(occurring(labels))
     declared = frozenset([labels.levels] if labels.declared and used else [])
-    return Seen(used if len(used) <= most else None, declared)
+    return Seen(used if len(used) <= most else None, declared, labels.unranked)
 
 
 def _is_all(values: Array, candidates: Array) -> bool:
@@ -84,7 +85,9 @@ def _merge(most: float, lefts: list[Seen], rights: list[Seen]) -> list[Seen]:
         labels = left.labels if right.labels <= left.labels else left.labels | right.labels
         # Two orders are enough to show that the chunks disagree.
         declared = left.declared if len(left.declared) > 1 else left.declared | right.declared
-        return Seen(labels if len(labels) <= most else None, declared)
+        return Seen(
+            labels if len(labels) <= most else None, declared, left.unranked or right.unranked
+        )
 
     return list(map(merged, lefts, rights))
 

@@ -74,7 +74,7 @@ def with_classes(
         return target, [_linear_note(target.name, sort_labels(seen.labels or ()))]
     _check_classes(target.name, sort_labels(seen.labels or ()), kind)
     classes, notes = in_order(target, seen)
-    is_declared = bool(target.levels or seen.declared_order)
+    is_declared = bool(target.levels or (seen.declared_order and not seen.unranked))
     if kind == "ordinal":
         _check_order(target, classes, is_declared)
     target = replace(target, categorical=True, levels=classes)

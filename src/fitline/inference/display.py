@@ -141,7 +141,7 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if value == round(value) else number(value)
 
 
-def _p_value(p: float | None) -> str:
+def p_value(p: float | None) -> str:
     if p is None or math.isnan(p):
         return ABSENT
     return "<1e-16" if p < 1e-16 else f"{p:.1e}" if p < 1e-4 else f"{p:.4f}"
@@ -221,7 +221,7 @@ def _term_cells(term: Term, mark: str, as_ratio: bool, tested: bool) -> Iterator
         ordinary = statistic is not None and abs(statistic) < 1e6
         yield number(term.se)
         yield f"{statistic:,.2f}" if ordinary else number(statistic)
-        yield _p_value(term.p)
+        yield p_value(term.p)
     if as_ratio:
         yield ABSENT if mark else _odds(term.coef)
     if tested:
@@ -257,7 +257,7 @@ def statistic_tables(summary: Summary) -> list[Table]:
     rows = [
         [
             label + classical * key.startswith("f_"),
-            (_p_value if key.endswith("_p") else number)(value),
+            (p_value if key.endswith("_p") else number)(value),
         ]
         for key, label in _STATISTICS.items()
         if (value := summary.statistics.get(key)) is not None and not math.isnan(value)

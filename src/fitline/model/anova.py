@@ -3,9 +3,12 @@
 from typing import Any
 
 from fitline.errors import InputError
-from fitline.inference.hypotheses import tests_by_term
+from fitline.inference.hypotheses import Test, tests_by_term
 from fitline.inference.nested import nested_test
 from fitline.inference.summary import Summary
+from fitline.linalg.arrays import Array
+from fitline.model.embedding import embedding
+from fitline.model.model import Model
 
 
 def anova(first: Any, second: Any = None) -> Any:
@@ -25,12 +28,29 @@ def anova(first: Any, second: Any = None) -> Any:
     x           4.5   1  0.124
     """
     if second is not None:
-        return nested_test(_summary(first), _summary(second))
+        return _compare(first, second)
     import pandas as pd
 
     tests = tests_by_term(_summary(first))
     rows = [(test.statistic, test.df, test.p) for test in tests.values()]
     return pd.DataFrame(rows, pd.Index(tests, name="term"), ["statistic", "df", "p"])
+
+
+def _compare(first: Any, second: Any) -> Test:
+    summaries = _summary(first), _summary(second)
+    if not (isinstance(first, Model) and isinstance(second, Model)):
+        return nested_test(*summaries)
+    effects = (
+        {frozenset(effect) for effect in m.encoding.design.absorbed} for m in (first, second)
+    )
+    if next(effects) != next(effects):
+        raise InputError("The two models must absorb the same effects. Test the others as terms.")
+
+    def by_encodings(small: Summary, large: Summary) -> Array | None:
+        inner, outer = (first, second) if small is first.summary else (second, first)
+        return embedding(inner.encoding, outer.encoding, large)
+
+    return nested_test(*summaries, by_encodings)
 
 
 def _summary(model: Any) -> Summary:

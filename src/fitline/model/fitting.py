@@ -10,6 +10,7 @@ from fitline.design.request import Request
 from fitline.design.rows import Split
 from fitline.errors import InputError
 from fitline.fitting.warnings import warn_about
+from fitline.model.checks import check_notes
 from fitline.model.choices import (
     implied_kind,
     seed_of,
@@ -98,7 +99,9 @@ def fit(
         warn_about(model.fitted, model.encoding.names)
         rows, held_out = posed.table.rows, posed.table.held_out
         preview = preview_of(model.encoding, model.fitted, held_out or rows, bool(held_out))
-        return replace(model, preview=preview)
+        found = check_notes(model.encoding, model.fitted, model.summary, rows, posed.source)
+        summary = replace(model.summary, notes=(*model.notes, *found)) if found else model.summary
+        return replace(model, summary=summary, preview=preview)
 
 
 def _as_meant(

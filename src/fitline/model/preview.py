@@ -42,10 +42,7 @@ def preview_of(encoding: Encoding, fitted: Fitted, rows: Chunks, held_out: bool)
 def _sample(
     encoding: Encoding, fitted: Fitted, starts: dict[int, int], chosen: Array, chunk: Chunk
 ) -> tuple[Block, Array]:
-    start = starts[chunk.index]
-    mask = np.zeros(chunk.n_rows, dtype=bool)
-    mask[chosen[(start <= chosen) & (chosen < start + chunk.n_rows)] - start] = True
-    block = Encoder(encoding).block(chunk.take(mask))
+    block = Encoder(encoding).block(chunk.at_positions(chosen - starts[chunk.index]))
     eta = fitted.scores(block.X, block.offset)
     if len(encoding.names) > DRAWN_COLUMNS:
         block = block._replace(X=Dense(np.empty((block.n_rows, 0))))

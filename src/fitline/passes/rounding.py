@@ -42,7 +42,9 @@ def rounding_of(rows: Array) -> Rounding:
 def _steps(values: Array) -> tuple[Array, Array]:
     """Return the distance between neighbouring values in float32 and in print, or else zeros."""
     none, float32 = np.zeros(1), np.spacing(values.astype(np.float32)).astype(float)
-    if (values % float32 == 0).all() and (values % (64 * float32) != 0).any():
+    single = values.astype(np.float32).astype(float)
+    # R and spreadsheets print a float32 with 15 digits.
+    if (abs(values - single) <= 1e-14 * values).all() and (single % (64 * float32) != 0).any():
         return float32, none
     leading = 10 ** np.floor(np.log10(values))
     for digits in range(1, MOST_DIGITS + 1):

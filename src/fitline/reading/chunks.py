@@ -38,6 +38,13 @@ class Chunk(Batch):
         place = among(self.place, positions)
         return replace(self, columns=_Cut(self.columns, rows), n_rows=len(positions), place=place)
 
+    def at_positions(self, positions: Array) -> Chunk:
+        """Return the rows at those of some positions that lie within it."""
+        rows = positions[(positions >= 0) & (positions < self.n_rows)]
+        return replace(
+            self, columns=_Cut(self.columns, rows), n_rows=len(rows), place=among(self.place, rows)
+        )
+
     def complete(self, names: Sequence[str]) -> Array:
         """Return the mask of the rows that have a value in each of the columns."""
         mask = np.ones(self.n_rows, dtype=bool)

@@ -65,6 +65,7 @@ class Labels:
     codes: Array
     levels: tuple[Label, ...]
     declared: bool = False
+    unranked: bool = False  # of a categorical: whether it says that its order is no ranking
 
     def renamed(self, names: Sequence[Label | None]) -> "Labels":
         """Give each level its new name. Levels of one name merge, and None is missing."""
@@ -72,7 +73,7 @@ class Labels:
             return self
         codes = {name: k for k, name in enumerate(dict.fromkeys(n for n in names if n is not None))}
         recode = np.array([*(-1 if name is None else codes[name] for name in names), -1], np.int32)
-        return Labels(recode[self.codes], tuple(codes), self.declared)
+        return replace(self, codes=recode[self.codes], levels=tuple(codes))
 
 
 Column: TypeAlias = Numbers | Labels

@@ -5,7 +5,7 @@ import os
 from typing import Any, NoReturn
 
 from fitline.errors import InputError
-from fitline.output import atomic
+from fitline.output import atomic, is_table_name
 from fitline.storage.codec import Malformed, decode, encode
 from fitline.storage.migration import migrate
 from fitline.storage.records import SavedEstimator, SavedGroups, SavedModel
@@ -20,6 +20,11 @@ Record = SavedModel | SavedEstimator | SavedGroups
 
 def write_model(path: str | os.PathLike[str], record: Record) -> None:
     """Write the file whole or not at all."""
+    if is_table_name(path):
+        raise InputError(
+            f"A model file is JSON, and {os.fspath(path)!r} is the name of a table. End it in .json, "
+            "or write the table of terms that to_frame() gives."
+        )
     key = next(key for key, kind in _RECORDS.items() if isinstance(record, kind))
     content = {"format": FORMAT, "version": VERSION, key: encode(record, _RECORDS[key], key)}
     text = json.dumps(content, ensure_ascii=False, allow_nan=False)

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import ipc, parquet
 
 from fitline.errors import InputError
+from fitline.reading.arrow import is_text
 from fitline.reading.formats.part import TYPED, CellBlock, Selection, block_rows, counting_from
 
 
@@ -84,6 +85,8 @@ class FeatherFile(_ColumnarFile):
 def _ordered(cells: Any) -> Any:
     if not pa.types.is_dictionary(cells.type):
         return cells
+    if is_text(cells.dictionary) and cells.dictionary.equals(cells.dictionary.sort()):
+        return cells  # such levels keep their order anyway, and it must not pass for a ranking
     return pa.DictionaryArray.from_arrays(cells.indices, cells.dictionary, ordered=True)
 
 

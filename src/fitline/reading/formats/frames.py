@@ -121,7 +121,8 @@ def _readable(column: Any) -> Any:
             return Numbers(values.astype(np.float64, copy=False)) if dtype.kind == "f" else values
     elif getattr(dtype, "name", "") == "category":
         values = getattr(column, "array", column)
-        return Labels(values.codes, tuple(map(as_label, values.categories.tolist())), declared=True)
+        levels = tuple(map(as_label, values.categories.tolist()))
+        return Labels(values.codes, levels, declared=True, unranked=not values.ordered)
     elif (
         type(dtype).__name__ == "Enum"
     ):  # some versions of Polars lose its order on the way to Arrow

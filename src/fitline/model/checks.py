@@ -1,0 +1,169 @@
+"""Notes on what the data says against a table's model, each with its cure."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from fitline.accuracy import WIDEST
+from fitline.design.blocks import Encoder
+from fitline.design.encoding import Encoding
+from fitline.design.tokens import written_name
+from fitline.fitting.fitted import Fitted
+from fitline.inference.checks import Checks
+from fitline.inference.summary import Summary
+from fitline.linalg.arrays import Array
+from fitline.reading.chunks import Chunk, Chunks
+from fitline.reading.columns import Numbers
+from fitline.sources.block import Block, stack
+from fitline.sources.source import Source
+from fitline.text import listing
+
+# A large table is checked on so many runs of consecutive rows, and on any rows far from those.
+RUNS, RUN_LENGTH = 8, 500
+WIDEST_CHECKED, FEWEST_ROWS = 120, 12
+
+
+def check_notes(
+    encoding: Encoding, fitted: Fitted, summary: Summary, rows: Chunks, source: Source
+) -> list[str]:
+    notes, p = list(_better_model(encoding, fitted, source)), len(encoding.names)
+    has_tests = summary.uncertainty is not None and not summary.perfect and fitted.method == "plain"
+    suits = fitted.family.has_leverage and not (encoding.fixed_effects or fitted.separation)
+    enough = 0 < p <= WIDEST_CHECKED and source.n_rows >= max(FEWEST_ROWS, p + 8)
+    if has_tests and suits and enough and encoding.counts is None:
+        with np.errstate(all="ignore"):
+            notes += _from_residuals(encoding, fitted, summary, rows, source)
+    return notes
+
+
+def _better_model(encoding: Encoding, fitted: Fitted, source: Source) -> Iterator[str]:
+    design, family = encoding.design, fitted.family
+    exposures = [offset for offset in design.offsets if offset.expression.operation == "log"]
+    if exposures and family.constant_curvature and design.target.expression.is_column:
+        y = source.glimpse(RUN_LENGTH).y
+        if (y >= 0).all() and (y == np.rint(y)).all():
+            yield (
+                f"{design.target.name!r} holds counts, and {exposures[0].name} makes them a rate "
+                "only under a log link. Use kind='poisson'."
+            )
+    if len(encoding.names) >= WIDEST and family.can_absorb and fitted.method != "penalised":
+        widest = max(encoding.spans, key=lambda span: span.width)
+        if widest.is_coded:
+            effect = ":".join(written_name(c.factor.expression.column) for c in widest.codings)
+            yield f"To absorb its levels and get standard errors, end the formula with | {effect}."
+
+
+def _from_residuals(
+    encoding: Encoding, fitted: Fitted, summary: Summary, rows: Chunks, source: Source
+) -> Iterator[str]:
+    names, alone = encoding.names, _straight_columns(encoding)
+    block, positions, stands_for = _checked_rows(encoding, rows, source, alone)
+    errors = np.array([term.se for term in summary.terms[-len(names) :]], float)
+    checks = Checks(fitted, block, errors, stands_for)
+    trusts_variance = summary.cov == "classical" and fitted.family.estimates_dispersion
+    if summary.cov not in ("cluster", "HAC") and (correlation := checks.serial_correlation()):
+        yield (
+            f"Each residual resembles that of the row before (autocorrelation {correlation:.2f}), so "
+            "the standard errors are too small. If the rows follow in time, give cov='HAC' and "
+            "time=; if they come in groups, give cluster=."
+        )
+    elif trusts_variance and (unequal := checks.unequal_variance()):
+        yield (
+            f"The residuals have unequal variance, and the standard error of {names[unequal[0]]!r} "
+            f"should be about {unequal[1]:.1f} times as large. cov='robust' (HC3) allows for that."
+        )
+    if found := checks.deciding_row(~encoding.indicators & _has_many_values(block)):
+        yield (
+            f"One row ({_place(rows, positions[found.row])}) decides the coefficient of "
+            f"{names[found.column]!r}: it is {fitted.coef[0, found.column]:.3g}, and without that "
+            f"influential row about {found.without:.2g}. Check the row, or transform the column."
+        )
+    is_alone = np.isin(np.arange(len(names)), list(alone))
+    if hidden := checks.hidden_by_others(is_alone):
+        yield (
+            f"Other columns nearly determine {listing([names[j] for j, _ in hidden], 4)} "
+            f"(collinearity, with a variance inflation factor of {max(f for _, f in hidden):,.0f}), "
+            "so a large p does not show that there is no effect. Test such columns together, or "
+            "keep one of them."
+        )
+    for column in set(alone).intersection(checks.columns.tolist()):
+        if ends := checks.codes_off_the_line(column):
+            yield (
+                f"{names[column]!r} holds only the whole numbers {ends[0]} to {ends[1]}, and "
+                f"their effects are far from a line. If they are codes, write "
+                f"C({written_name(names[column])})."
+            )
+
+
+def _straight_columns(encoding: Encoding) -> dict[int, str]:
+    """Return the columns of X that are a table's numbers as they stand, and in no other term."""
+    design = encoding.design
+    reads = {factor.name: factor.expression.columns for factor in design.factors}
+    uses = [name for term in design.terms for factor in term for name in reads[factor]]
+    plain = {f.name for f in design.factors if f.is_plain and not f.is_indicator}
+    return {
+        int(term.columns[0]): term.name
+        for term in encoding.term_columns
+        if term.name in plain and uses.count(term.name) == 1
+    }
+
+
+def _has_many_values(block: Block) -> Array:
+    X = block.X.dense()
+    return ((X != 0) & (X != 1)).any(axis=0)
+
+
+def _checked_rows(
+    encoding: Encoding, rows: Chunks, source: Source, columns: dict[int, str]
+) -> tuple[Block, Array, Array | float]:
+    """Return some rows, their positions among all, and how many each stands for."""
+    n = source.n_rows
+    if n <= RUNS * RUN_LENGTH:
+        return source.gather(), np.arange(n), 1.0
+    starts, encoder = rows.starts()[0], Encoder(encoding)
+    chosen = (
+        np.arange(RUNS)[:, None] * (n - RUN_LENGTH) // (RUNS - 1) + np.arange(RUN_LENGTH)
+    ).ravel()
+    block = stack(rows.each(partial(_block_at, encoder, starts, chosen)))
+    X = block.X.dense()
+    # A row at this distance has a tenth of its column's variation.
+    limits = {
+        name: (X[:, j].mean(), X[:, j].std() * (n / 10) ** 0.5) for j, name in columns.items()
+    }
+    far = np.setdiff1d(rows.fold(partial(_far_rows, starts, limits))[:RUN_LENGTH], chosen).astype(
+        int
+    )
+    if len(far):
+        block = stack([block, *rows.each(partial(_block_at, encoder, starts, far))])
+    return (
+        block,
+        np.r_[chosen, far],
+        np.r_[np.full(len(chosen), n / len(chosen)), np.ones(len(far))],
+    )
+
+
+def _block_at(encoder: Encoder, starts: dict[int, int], chosen: Array, chunk: Chunk) -> Block:
+    return encoder.block(chunk.at_positions(chosen - starts[chunk.index]))
+
+
+def _far_rows(
+    starts: dict[int, int], limits: dict[str, tuple[float, float]], chunk: Chunk
+) -> list[int]:
+    far = []
+    for name, (centre, reach) in limits.items():
+        if isinstance(column := chunk.columns[name], Numbers) and reach > 0:
+            low, high, _ = column.extent
+            if max(high - centre, centre - low) > reach:
+                far.append(starts[chunk.index] + int(np.nanargmax(abs(column.values - centre))))
+    return far
+
+
+def _place(rows: Chunks, position: int) -> str:
+    starts = rows.starts()[0]
+    return "".join(rows.each(partial(_place_in, starts, position)))
+
+
+def _place_in(starts: dict[int, int], position: int, chunk: Chunk) -> str:
+    row = int(position) - starts[chunk.index]
+    return chunk.place(row) if 0 <= row < chunk.n_rows else ""
