@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import sklearn
 
 from fitline.errors import InputError
 from fitline.estimators.base import Outcome, without_rows
@@ -27,19 +26,13 @@ from fitline.fitting.cross_validation import Judge
 from fitline.fitting.paths import PenaltyPath, check_grid, grid_of
 from fitline.linalg.arrays import Array
 
-# scikit-learn is changing two defaults. A program expects those of the version that is installed.
-_VERSION = tuple(map(int, sklearn.__version__.split(".")[:2]))
-LEGACY_BY_DEFAULT = _VERSION < (1, 10)
-DEFAULT_SCORING = "accuracy" if _VERSION < (1, 11) else "neg_log_loss"
-
 
 @parameters
 class LogisticRegressionCV(Tuned, Logistic):
     """Penalised LogisticRegression with the C, and the l1_ratio, of best held-out score.
 
     >>> X, y = [[0], [1], [2], [3]] * 5, [0, 0, 1, 1] * 5
-    >>> model = LogisticRegressionCV(Cs=[1e-6, 1], scoring="neg_log_loss", use_legacy_attributes=False)
-    >>> model.fit(X, y).C_
+    >>> LogisticRegressionCV(Cs=[1e-6, 1]).fit(X, y).C_
     1.0
     """
 
@@ -53,7 +46,7 @@ class LogisticRegressionCV(Tuned, Logistic):
     _scores_by_scorer = True
 
     def _scoring(self) -> Any:
-        return DEFAULT_SCORING if is_left_out(self.scoring) else self.scoring or "accuracy"
+        return "neg_log_loss" if is_left_out(self.scoring) else self.scoring or "accuracy"
 
     def _tune(self, training: Training, family: Family, metadata: Metadata) -> Outcome:
         listed = None if is_left_out(self.l1_ratios) else self.l1_ratios
@@ -94,8 +87,7 @@ class LogisticRegressionCV(Tuned, Logistic):
             "coefs_paths_": np.roll(w, -1, axis=-1) if self.fit_intercept else w[..., 1:],
             "n_iter_": n_iter,
         }
-        legacy = self.use_legacy_attributes
-        if LEGACY_BY_DEFAULT if is_left_out(legacy) else legacy:
+        if self.use_legacy_attributes and not is_left_out(self.use_legacy_attributes):
             assert training.classes is not None
             attributes |= _by_class(attributes, training.classes, has_ratios=listed is not None)
         return Outcome(fitted, attributes)
