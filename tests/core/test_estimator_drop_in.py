@@ -177,10 +177,21 @@ def test_path(name):
 )
 def test_logistic_cv_attributes_and_score(y, options):
     solver = "saga" if len(options.get("l1_ratios", [])) > 1 else "newton-cg"
+    options = {"scoring": "neg_log_loss", "use_legacy_attributes": True} | options
     ours, theirs = both("LogisticRegressionCV", X, y, Cs=[1, 0.05], cv=3, solver=solver, **options)
     assert_same(ours, theirs, "Cs_", "C_", "scores_", "coefs_paths_", "coef_", error=1e-4)
     assert ours.n_iter_.shape == theirs.n_iter_.shape
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y), rel=1e-5)
+
+
+def test_logistic_cv_defaults_to_log_loss_and_one_number():
+    model = fitline.LogisticRegressionCV(Cs=[1, 0.05], cv=3).fit(X, TWO)
+    assert isinstance(model.C_, float)
+    assert model.score(X, TWO) == pytest.approx(
+        np.log(
+            model.predict_proba(X)[np.arange(len(X)), np.searchsorted(model.classes_, TWO)]
+        ).mean()
+    )
 
 
 def test_a_fold_that_trains_on_one_class_predicts_it():
