@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Sequence
 
+from fitline.language import Message
+
 # Control characters and line separators, and the marks that reverse the direction of text.
 _HIDDEN = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _HIDDEN}
@@ -38,4 +40,6 @@ def table(rows: Sequence[Sequence[object]]) -> str:
 def listing(items: Sequence[object], most: int = 8) -> str:
     """Return the first items, quoted and joined by commas, and the count of the rest."""
     shown = ", ".join(repr(item) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+    if len(items) <= most:
+        return shown
+    return Message("{shown} and {n:,} more", shown=shown, n=len(items) - most)

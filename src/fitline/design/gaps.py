@@ -16,12 +16,13 @@ from fitline.design.evaluation import read
 from fitline.design.expressions import READERS, Expression, column
 from fitline.design.levels import nothing_to_fill_with
 from fitline.design.usable import by_column
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.labels import Lookup, is_missing, numbers
 
 
-def with_stand_ins(encoding: Encoding, rows: Chunks) -> tuple[Encoding, list[str]]:
+def with_stand_ins(encoding: Encoding, rows: Chunks) -> tuple[Encoding, list[Message]]:
     """Return the encoding, whose levels are known, with what `missing` and `unseen` need."""
     if encoding.missing != "fill" and encoding.unseen != "average":
         return encoding, []
@@ -32,8 +33,11 @@ def with_stand_ins(encoding: Encoding, rows: Chunks) -> tuple[Encoding, list[str
         design = _with_indicators(design, [name for name in design.term_inputs if gaps[name]])
         if gaps.total():
             notes.append(
-                f"Filled the gaps of {by_column(gaps)} rows. A number has its mean there, and a "
-                "term that marks the gap; a category has a level for it."
+                Message(
+                    "Filled the gaps of {gaps} rows. A number has its mean there, and a "
+                    "term that marks the gap; a category has a level for it.",
+                    gaps=by_column(gaps),
+                )
             )
     return replace(encoding, design=design), notes
 

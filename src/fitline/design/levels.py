@@ -10,6 +10,7 @@ import numpy as np
 from fitline.design.design import Factor, plain
 from fitline.design.evaluation import column_of
 from fitline.errors import InputError
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.columns import Column, Label, Labels, Numbers
@@ -98,7 +99,7 @@ def seen_labels(factors: Sequence[Factor], chunks: Chunks, most: float) -> list[
     return chunks.fold(partial(_seen_in_chunk, factors, most), partial(_merge, most))
 
 
-def in_order(factor: Factor, seen: Seen) -> tuple[tuple[Label, ...], list[str]]:
+def in_order(factor: Factor, seen: Seen) -> tuple[tuple[Label, ...], list[Message]]:
     """Return the labels as `levels=` lists them, or else as declared, or else sorted; and notes."""
     found = seen.declared_order or sort_labels(seen.labels or ())
     if not factor.levels:
@@ -112,10 +113,15 @@ def in_order(factor: Factor, seen: Seen) -> tuple[tuple[Label, ...], list[str]]:
         )
     used = set(positions.values())
     absent = [level for position, level in enumerate(factor.levels) if position not in used]
-    note = (
-        f"No fitted row of {factor.expression.column!r} is {listing(absent)}, which levels= lists."
+    levels = tuple(sorted(found, key=positions.__getitem__))
+    if not absent:
+        return levels, []
+    note = Message(
+        "No fitted row of {name!r} is {absent}, which levels= lists.",
+        name=factor.expression.column,
+        absent=listing(absent),
     )
-    return tuple(sorted(found, key=positions.__getitem__)), [note] if absent else []
+    return levels, [note]
 
 
 def check_reference(factor: Factor) -> None:
@@ -128,7 +134,7 @@ def check_reference(factor: Factor) -> None:
 
 def with_levels(
     factors: Sequence[Factor], chunks: Chunks, untyped: Collection[str]
-) -> tuple[tuple[Factor, ...], list[str]]:
+) -> tuple[tuple[Factor, ...], list[Message]]:
     """Return the factors with their levels, and notes. `untyped` columns were read as typed."""
     categorical = [factor for factor in factors if factor.categorical]
     found, notes = {}, []

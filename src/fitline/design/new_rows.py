@@ -12,6 +12,7 @@ from fitline.design.training import model_spelling, read_as_fitted, usable
 from fitline.design.usable import Usable
 from fitline.design.where import parse_where, select_where, with_where_columns
 from fitline.errors import InputError
+from fitline.language import Message
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.staging import Opened
 from fitline.reading.wanted import Wanted
@@ -29,7 +30,7 @@ class NewRows(NamedTuple):
     encoder: Encoder
     rows: Chunks
     n_dropped: int
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
 
 
 def for_table(data: Opened, encoding: Encoding) -> Encoding:
@@ -50,7 +51,7 @@ def rescan(data: Opened, trained: Encoding, where: str | None = None) -> NewRows
     """
     encoding = replace(for_table(data, trained), where=None)
     notes = [
-        f"The table has no column {name!r}, so that does not weigh its rows."
+        Message("The table has no column {name!r}, so that does not weigh its rows.", name=name)
         for name in (trained.weights, trained.counts)
         if name not in (None, encoding.weights, encoding.counts)
     ]
@@ -65,7 +66,9 @@ def rescan(data: Opened, trained: Encoding, where: str | None = None) -> NewRows
     rows, n_unseen = predictable(encoding, rows)
     if n_unseen:
         n_dropped += n_unseen
-        row_notes.append(f"Left out {n_unseen:,} rows for levels that were not in training.")
+        row_notes.append(
+            Message("Left out {n:,} rows for levels that were not in training.", n=n_unseen)
+        )
     encoder = Encoder(encoding, may_average=encoding.unseen == "average")
     return NewRows(encoder, rows, n_dropped, (*data.table.notes, *notes, *row_notes))
 

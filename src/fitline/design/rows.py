@@ -12,6 +12,7 @@ import numpy as np
 from fitline.design.cells import as_times
 from fitline.design.quantiles import Distribution
 from fitline.errors import InputError
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks, Task
 from fitline.reading.columns import Label
@@ -65,12 +66,20 @@ class Split:
             return {self.by: "labels"}
         return {} if self.latest is None else {self.latest: None}
 
-    def note(self, n_held: int) -> str:
+    def note(self, n_held: int) -> Message:
         if self.by is not None:
-            return f"Held out {n_held:,} rows for testing, in whole groups of {self.by!r}."
+            return Message(
+                "Held out {n:,} rows for testing, in whole groups of {name!r}.",
+                n=n_held,
+                name=self.by,
+            )
         if self.latest is not None:
-            return f"Held out the latest {n_held:,} rows by {self.latest!r} for testing."
-        return f"Held out {n_held:,} rows for testing."
+            return Message(
+                "Held out the latest {n:,} rows by {name!r} for testing.",
+                n=n_held,
+                name=self.latest,
+            )
+        return Message("Held out {n:,} rows for testing.", n=n_held)
 
     def chooser(self, chunks: Chunks, classes: Task[Array] | None, n_classes: int) -> Task[Array]:
         """Return the task that marks a chunk's held-out rows. `classes` gives its class codes."""

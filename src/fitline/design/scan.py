@@ -29,6 +29,7 @@ from fitline.design.training import (
     usable,
 )
 from fitline.errors import InputError
+from fitline.language import Message, remark, sentences
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks, Task
 from fitline.reading.labels import Lookup
@@ -46,7 +47,7 @@ class Scanned:
     rows: Chunks
     held_out: Chunks | None
     n_dropped: int
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
     absorbed: tuple[FixedEffect, ...] = ()  # with the value 0 for each level that has rows
     clusters: tuple[Grouping, ...] = ()
 
@@ -86,7 +87,7 @@ def learn(table: TrainingTable, request: Request, target: Factor | None = None) 
     return Scanned(encoder, rows, held_out, n_dropped, tuple(notes), absorbed, clusters)
 
 
-def settled_target(table: TrainingTable, request: Request) -> tuple[Factor, list[str]]:
+def settled_target(table: TrainingTable, request: Request) -> tuple[Factor, list[Message]]:
     """Return the target with its classes, if it has any, and the notes on what is modelled."""
     encoding = table.encoding
     design = replace(encoding.design, factors=(), terms=(), offsets=())
@@ -106,8 +107,8 @@ def _settled(
     request: Request,
     rows: Chunks,
     untyped: Collection[str],
-    row_notes: list[str],
-) -> tuple[Factor, list[str]]:
+    row_notes: list[Message],
+) -> tuple[Factor, list[Message]]:
     try:
         target, notes = with_classes(encoding, request.kind, request.event, rows, untyped)
     except InputError as error:  # the other classes may be in the rows that were left out
@@ -141,7 +142,7 @@ def _check_repeats(target: Factor, rows: Chunks) -> None:
         )
 
 
-def _check_model(encoding: Encoding, left_out: list[str]) -> None:
+def _check_model(encoding: Encoding, left_out: list[Message]) -> None:
     design = encoding.design
     if not encoding.names and (left_out or not design.intercept):
         raise InputError(
@@ -160,21 +161,28 @@ def _check_model(encoding: Encoding, left_out: list[str]) -> None:
         raise InputError(f"The name {twice!r} would stand for two terms. Rename the column.")
 
 
-def _single_level_notes(design: Design) -> list[str]:
+def _single_level_notes(design: Design) -> list[Message]:
     return [
-        f"Column {f.expression.column!r} is {f.levels[0]!r} in every row, so it explains nothing."
+        Message(
+            "Column {name!r} is {level!r} in every row, so it explains nothing.",
+            name=f.expression.column,
+            level=f.levels[0],
+        )
         for f in design.factors
         if f.n_levels == 1
     ]
 
 
-def _scorable(encoding: Encoding, held_out: Chunks, split: Split) -> tuple[Chunks | None, str]:
+def _scorable(encoding: Encoding, held_out: Chunks, split: Split) -> tuple[Chunks | None, Message]:
     """Keep the held-out rows that the model can predict."""
     known = held_out.where(encoding.known)
     n_held, n_known = held_out.starts()[1], known.starts()[1]
     note = split.note(n_held)
     if n_known < n_held:
-        note += f" {n_held - n_known:,} are not scored: no fitted row has their level."
+        unscored = Message(
+            "{n:,} are not scored: no fitted row has their level.", n=n_held - n_known
+        )
+        note = sentences(note, unscored)
     return known if n_known else None, note
 
 
@@ -186,7 +194,15 @@ def _clusters(
     return tuple(known.get(own) or groupings_of([own], rows, untyped)[0] for own in columns)
 
 
-def _cluster_note(clusters: Grouping) -> str:
-    count = clusters.n_levels
-    caution = " With so few, the standard errors tend to be too small." * (count < FEW_CLUSTERS)
-    return f"The rows form {count:,} clusters by {clusters.columns[0]!r}.{caution}"
+def _cluster_note(clusters: Grouping) -> Message:
+    count, name = clusters.n_levels, clusters.columns[0]
+    fact = Message("The rows form {count:,} clusters by {name!r}.", count=count, name=name)
+    if count >= FEW_CLUSTERS:
+        return fact
+    caveat = Message(
+        "The intervals rest on only {count:,} groups of {name!r}, so they are probably too narrow.",
+        count=count,
+        name=name,
+    )
+    too_small = Message("With so few, the standard errors tend to be too small.")
+    return remark(sentences(fact, too_small), caveat=caveat)

@@ -16,6 +16,7 @@ from fitline.design.grouping import Grouping, groupings_of
 from fitline.errors import InputError
 from fitline.families import family_of
 from fitline.families.family import Family
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.passes.by_level import LevelSums
 from fitline.reading import spill
@@ -25,7 +26,7 @@ from fitline.reading.labels import numbers
 
 def informative_rows(
     encoding: Encoding, kind: str | None, rows: Chunks, untyped: Collection[str]
-) -> tuple[Chunks, tuple[FixedEffect, ...], list[str]]:
+) -> tuple[Chunks, tuple[FixedEffect, ...], list[Message]]:
     """Return the rows, effects that are 0 for the levels that they have, and notes."""
     if not encoding.design.absorbed:
         return rows, (), []
@@ -61,10 +62,14 @@ def informative_rows(
             "a level or its level has only zeros. Absorb fewer or coarser effects."
         )
     reasons = {
-        "zeros": "whose level has only zeros",
-        "alone": "that are alone in a level (singletons)",
+        "zeros": Message("whose level has only zeros"),
+        "alone": Message("that are alone in a level (singletons)"),
     }
-    notes = [f"Left out {n:,} rows {reasons[why]}." for why, n in left_out.items() if n]
+    notes = [
+        Message("Left out {n:,} rows {why}.", n=n, why=reasons[why])
+        for why, n in left_out.items()
+        if n
+    ]
     effects = tuple(
         FixedEffect(g, np.where(a, 0.0, np.nan)) for g, a in zip(groupings, alive, strict=True)
     )

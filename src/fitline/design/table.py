@@ -15,6 +15,7 @@ from fitline.design.training import (
 )
 from fitline.design.where import select_where
 from fitline.errors import InputError
+from fitline.language import Message
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.profiles import Profiler, merge_profiles
 from fitline.reading.staging import Opened
@@ -28,9 +29,9 @@ class TrainingTable:
     split: Split | None
     chunks: Chunks
     untyped: set[str]  # a text file's columns that were read as they were typed
-    left_out: list[str]  # the notes on the columns that were left out
-    reading_notes: tuple[str, ...]
-    notes: list[str]
+    left_out: list[Message]  # the notes on the columns that were left out
+    reading_notes: tuple[Message, ...]
+    notes: list[Message]
     by: tuple[str, ...] = ()  # the columns whose groups are each fitted alone
 
 
@@ -84,7 +85,7 @@ def _has_column(name: str, chunk: Chunk) -> bool:
     return name in chunk.columns
 
 
-def _left_out_of(kept: Chunks, wildcards: list[str], data: Opened) -> dict[str, str]:
+def _left_out_of(kept: Chunks, wildcards: list[str], data: Opened) -> dict[str, Message]:
     """In the kept rows alone a column may be empty or an identifier, as a firm's name in one year."""
     if not wildcards:
         return {}

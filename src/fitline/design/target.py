@@ -13,6 +13,7 @@ from fitline.design.levels import check_reference, in_order, seen_labels
 from fitline.design.limits import MAX_CLASSES
 from fitline.design.tokens import written_name
 from fitline.errors import InputError
+from fitline.language import Message, remark, sentences
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.columns import Label
 from fitline.reading.labels import Lookup, sort_labels
@@ -48,19 +49,27 @@ def with_classes(
     event: Label | None,
     chunks: Chunks,
     untyped: Collection[str],
-) -> tuple[Factor, list[str]]:
+) -> tuple[Factor, list[Message]]:
     """Return the target, with its classes if it has any, and notes on what is modelled."""
     design, target = encoding.design, encoding.design.target
     if design.trials is not None:
         return target, [
-            f"Fitting a logistic model of the share of trials that are {target.name!r}."
+            Message(
+                "Fitting a logistic model of the share of trials that are {name!r}.",
+                name=target.name,
+            )
         ]
     if is_quantity(design, kind):
         return target, []
     if kind == "logistic" and encoding.weights is not None and _holds_fractions(target, chunks):
         if event is not None:
             raise InputError(f"event names a class, and {target.name!r} holds proportions.")
-        return target, [f"{target.name!r} is the share of events in {encoding.weights!r} trials."]
+        note = Message(
+            "{name!r} is the share of events in {trials!r} trials.",
+            name=target.name,
+            trials=encoding.weights,
+        )
+        return target, [note]
     labelled = target.categorical or kind is not None
     [seen] = seen_labels([target], chunks, MAX_CLASSES if labelled else FEW_VALUES)
     if target.expression.column in untyped:
@@ -132,28 +141,44 @@ def _with_event(target: Factor, event: Label, is_listed: bool) -> Factor:
     return replace(target, reference=classes[1 - position])
 
 
-def _linear_note(name: str, values: Sequence[Label]) -> str:
-    note = f"Fitting a linear model, since {name!r} holds numbers."
-    if len(values) > 2 and all(isinstance(value, int) for value in values):
-        note += (
-            f" They are only {listing(values, FEW_VALUES)}: if these stand for classes, "
-            "use kind='logistic' (--kind logistic), or 'ordinal' for ordered ones."
-        )
-    return note
+def _linear_note(name: str, values: Sequence[Label]) -> Message:
+    fact = Message("Fitting a linear model, since {name!r} holds numbers.", name=name)
+    if len(values) <= 2 or not all(isinstance(value, int) for value in values):
+        return fact
+    advice = Message(
+        "They are only {values}: if these stand for classes, use kind='logistic' (--kind logistic), "
+        "or 'ordinal' for ordered ones.",
+        values=listing(values, FEW_VALUES),
+    )
+    return remark(fact, advice)
 
 
-def _classes_note(target: Factor, kind: str | None) -> str:
+def _classes_note(target: Factor, kind: str | None) -> Message:
     name, classes = target.name, target.levels
     if kind == "ordinal":
-        return f"From the lowest, the classes of {name!r} are {listing(classes)}."
-    model = "a logistic" if len(classes) == 2 else "a softmax (multinomial logistic)"
-    reason = f"Fitting {model} model, since {name!r} has the classes {listing(classes)}. "
-    modelled = f"Each class is compared with {classes[0]!r}."
-    if target.ordered:
-        modelled += " If they rise in this order, kind='ordinal' uses that, with far fewer terms."
+        return Message(
+            "From the lowest, the classes of {name!r} are {classes}.",
+            name=name,
+            classes=listing(classes),
+        )
+    advice = ""
     if len(classes) == 2:
-        modelled = f"The modelled class is {classes[1]!r}."
-    return modelled if kind else reason + modelled
+        model = Message("a logistic")
+        modelled = Message("The modelled class is {label!r}.", label=classes[1])
+    else:
+        model = Message("a softmax (multinomial logistic)")
+        modelled = Message("Each class is compared with {label!r}.", label=classes[0])
+        if target.ordered:
+            advice = Message(
+                "If they rise in this order, kind='ordinal' uses that, with far fewer terms."
+            )
+    reason = Message(
+        "Fitting {model} model, since {name!r} has the classes {classes}.",
+        model=model,
+        name=name,
+        classes=listing(classes),
+    )
+    return remark(modelled if kind else sentences(reason, modelled), advice)
 
 
 def _check_classes(name: str, classes: Sequence[Label], kind: str | None) -> None:

@@ -10,9 +10,14 @@ import numpy as np
 from fitline.design.design import Factor
 from fitline.design.evaluation import finite_values, raw_values
 from fitline.errors import InputError
+from fitline.language import Message, commas, remark
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.labels import is_missing, numbers
+
+# Leaving out this share of the rows can bias a fit enough that its reader must be warned.
+MANY_INCOMPLETE = 0.1
+_WEIGHTLESS, _UNTRIED = Message("a weight of zero"), Message("having no trials")
 
 # Events that were computed, as in cbind(share * n, ...), are whole only up to rounding.
 _ROUNDING = 1e-9
@@ -32,7 +37,7 @@ class Usable:
     counts: str | None
     trials: Trials | None = None
 
-    def select(self, chunks: Chunks) -> tuple[Chunks, int, list[str]]:
+    def select(self, chunks: Chunks) -> tuple[Chunks, int, list[Message]]:
         """Return the rows, the number left out for a missing value, and notes on the rest."""
         total, incomplete, weightless, untried, gaps = chunks.fold(self._count)
         if total == 0:
@@ -51,11 +56,24 @@ class Usable:
         if incomplete + weightless + untried == total:
             raise InputError("Every row has 0 trials, so no rows are left. Check the trials.")
         reasons = (
-            (incomplete, f"missing values: {by_column(gaps)}"),
-            (weightless, "a weight of zero"),
-            (untried, "having no trials"),
+            (incomplete, incomplete and Message("missing values: {gaps}", gaps=by_column(gaps))),
+            (weightless, _WEIGHTLESS),
+            (untried, _UNTRIED),
         )
-        notes = [f"Left out {n:,} of {total:,} rows for {why}." for n, why in reasons if n]
+        notes = [
+            Message("Left out {n:,} of {total:,} rows for {why}.", n=n, total=total, why=why)
+            for n, why in reasons
+            if n
+        ]
+        if incomplete >= MANY_INCOMPLETE * total:
+            caveat = Message(
+                "{share:.0%} of the rows ({n:,} of {total:,}) lack a value and were left out. If they "
+                "differ from the rest, the findings may not hold for them.",
+                share=incomplete / total,
+                n=incomplete,
+                total=total,
+            )
+            notes[0] = remark(notes[0], caveat=caveat)
         if notes or self.counts is not None:
             chunks = chunks.where(self.mask)
         return chunks, incomplete, notes
@@ -95,8 +113,10 @@ class Usable:
 def by_column(gaps: Counter[str]) -> str:
     """Return the columns that have most gaps, each with its number of rows."""
     ranked = sorted((-n, name) for name, n in gaps.items() if n)
-    shown = ", ".join(f"{name!r} in {-n:,}" for n, name in ranked[:8])
-    return shown + (f" and {len(ranked) - 8:,} more columns" if len(ranked) > 8 else "")
+    shown = commas(Message("{name!r} in {n:,}", name=name, n=-n) for n, name in ranked[:8])
+    if len(ranked) <= 8:
+        return shown
+    return Message("{shown} and {n:,} more columns", shown=shown, n=len(ranked) - 8)
 
 
 def _checked(chunk: Chunk, name: str, what: str) -> Array:

@@ -11,6 +11,7 @@ from fitline.design.expressions import READERS
 from fitline.design.syntax import Syntax
 from fitline.design.tokens import suggesting_backticks, tokenize
 from fitline.errors import InputError
+from fitline.language import Message, sentences
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
 
@@ -51,14 +52,21 @@ def holds(where: Factor, chunk: Chunk) -> Array:
     return raw_values(where.expression, chunk) == 1
 
 
-def select_where(where: Factor, chunks: Chunks) -> tuple[Chunks, str]:
+def select_where(where: Factor, chunks: Chunks) -> tuple[Chunks, Message]:
     """Return the rows that are kept, and the note that counts them."""
     total, kept, unknown = chunks.fold(partial(_count, where))
-    gaps = f" In {unknown:,} of the others it lacks a value." if unknown else ""
+    gaps = Message("In {n:,} of the others it lacks a value.", n=unknown) if unknown else ""
     if total and not kept:
-        raise InputError(f"None of the {total:,} rows has {where.name}. Check where=.{gaps}")
-    note = f"Kept the {kept:,} of {total:,} rows where {where.name}.{gaps}"
-    return chunks.where(partial(holds, where)), note
+        raise InputError(
+            f"None of the {total:,} rows has {where.name}. Check where=. {gaps}".rstrip()
+        )
+    note = Message(
+        "Kept the {kept:,} of {total:,} rows where {condition}.",
+        kept=kept,
+        total=total,
+        condition=where.name,
+    )
+    return chunks.where(partial(holds, where)), sentences(note, gaps)
 
 
 def _count(where: Factor, chunk: Chunk) -> tuple[int, int, int]:

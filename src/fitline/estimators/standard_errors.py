@@ -12,6 +12,7 @@ from fitline.fitting.fitted import Fitted
 from fitline.inference.covariance import SAMPLING_WEIGHTS, ErrorChoices, has_fractional_weights
 from fitline.inference.summarize import Naming, summarize
 from fitline.inference.summary import Summary
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.sources.block import Block
 from fitline.sources.source import Source
@@ -28,7 +29,7 @@ def summary_of(
         source = source.select(partial(_with_groups, inputs.read_groups(groups, source.n_rows)))
     elif choices.cov == "HAC":
         source = source.select(partial(_with_groups, _ranks(time, source.n_rows)))
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
     weighted = source.glimpse(1).weights is not None
     if weighted and choices.cov != "classical" and not fitted.family.estimates_dispersion:
         if not has_fractional_weights(source):

@@ -8,12 +8,24 @@ from fitline.families.family import FitSums, class_null_loss, weighted_sum
 from fitline.families.glm import Glm, log_gamma, of_counts, y_log_ratio
 from fitline.families.links import CLOGLOG, LOGIT, PROBIT, ProbabilityLink
 from fitline.families.responses import Amounts, Classes
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 
 # Rows whose losses share one logarithm.
 FACTORS = 32
+
+_TITLES = {
+    LOGIT: Message("Logistic"),
+    PROBIT: Message("Probit"),
+    CLOGLOG: Message("Complementary log-log"),
+}
+_SCORE_NAMES = {
+    LOGIT: Message("log odds"),
+    PROBIT: Message("probit"),
+    CLOGLOG: Message("log hazard"),
+}
 
 
 @dataclass(frozen=True)
@@ -34,11 +46,11 @@ class Binomial(Glm):
 
     @property
     def title(self) -> str:
-        return {LOGIT: "Logistic", PROBIT: "Probit", CLOGLOG: "Complementary log-log"}[self.link]
+        return _TITLES[self.link]
 
     @property
     def score_name(self) -> str:
-        return {LOGIT: "log odds", PROBIT: "probit", CLOGLOG: "log hazard"}[self.link]
+        return _SCORE_NAMES[self.link]
 
     @property
     def can_separate(self) -> bool:

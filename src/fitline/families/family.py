@@ -17,6 +17,7 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.families.responses import Response
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
 from fitline.sources.source import Source
@@ -94,9 +95,9 @@ class Family(ABC):
         return 1 if self.response.n_classes else self.n_scores
 
     @property
+    @abstractmethod
     def title(self) -> str:
         """What stands before "regression" in a heading."""
-        return self.kind.replace("_", " ").capitalize()
 
     @property
     def score_name(self) -> str | None:
@@ -119,10 +120,12 @@ class Family(ABC):
 
     def contrast(self, classes: Any) -> str:
         """Return what a higher score makes likelier, in words."""
-        others = repr(classes[1]) if len(classes) == 2 else f"{len(classes) - 1} classes"
-        return f"{others} against {classes[0]!r}"
+        others = repr(classes[1])
+        if len(classes) > 2:
+            others = Message("{n:,} classes", n=len(classes) - 1)
+        return Message("{others} against {reference!r}", others=others, reference=classes[0])
 
-    def remarks(self) -> list[str]:
+    def remarks(self) -> list[Message]:
         """Return what a reader of the fit must know of the family's fitted parameters."""
         return []
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fitline.families.family import Family, FitSums, Method, NullModel, f_test, information_criteria
 from fitline.families.responses import Amounts
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
 
@@ -18,6 +19,7 @@ class Gaussian(Family):
 
     targets: int = 1
     kind = "linear"
+    title = Message("Linear")
     method = Method.LEAST_SQUARES
     response = Amounts()
     loss_name = "mean squared error"

@@ -12,6 +12,7 @@ from fitline.errors import InputError
 from fitline.families.family import Family, NullModel
 from fitline.families.links import LOG, Link, special_function
 from fitline.families.responses import Amounts
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
 from fitline.sources.source import Source
@@ -61,7 +62,7 @@ class Glm(Family):
 
     @property
     def score_name(self) -> str | None:
-        return "log mean" if self.link == LOG else None
+        return Message("log mean") if self.link == LOG else None
 
     @property
     def ratio_name(self) -> str | None:

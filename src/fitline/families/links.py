@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from fitline.functions import sigmoid
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace, to_host
 
 
@@ -56,7 +57,7 @@ class Identity(Link):
 
 
 class Log(Link):
-    name, ratio_name = "log", "rate ratio"
+    name, ratio_name = "log", Message("rate ratio")
 
     def mean(self, eta: Array) -> Array:
         return namespace(eta).exp(eta)
@@ -92,7 +93,7 @@ class ProbabilityLink(Link):
 
 
 class Logit(ProbabilityLink):
-    name, ratio_name = "logit", "odds ratio"
+    name, ratio_name = "logit", Message("odds ratio")
 
     def mean(self, eta: Array) -> Array:
         return sigmoid(eta)
@@ -142,7 +143,7 @@ class Probit(ProbabilityLink):
 class ComplementaryLogLog(ProbabilityLink):
     """The chance of at least one event, where their number is Poisson with the rate exp(eta)."""
 
-    name, ratio_name = "cloglog", "hazard ratio"
+    name, ratio_name = "cloglog", Message("hazard ratio")
 
     def _rate(self, eta: Array) -> Array:
         return namespace(eta).exp(eta.clip(-700.0, 700.0))

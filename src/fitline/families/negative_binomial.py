@@ -16,6 +16,7 @@ from fitline.families.glm import Glm, log_gamma, of_counts, y_log_ratio
 from fitline.families.links import special_function
 from fitline.families.poisson import Poisson
 from fitline.families.responses import Amounts
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.sources.block import Block
 from fitline.sources.source import Source
@@ -33,15 +34,18 @@ class NegativeBinomial(Glm):
 
     theta: float = math.inf
     kind = "negative_binomial"
+    title = Message("Negative binomial")
     response = Amounts(lowest=0)
     has_shape = True
 
-    def remarks(self) -> list[str]:
+    def remarks(self) -> list[Message]:
         if self.theta < math.inf:
             return []
         return [
-            "The counts vary no more than Poisson counts do, so theta is infinite and this is "
-            "the Poisson fit."
+            Message(
+                "The counts vary no more than Poisson counts do, so theta is infinite and this is "
+                "the Poisson fit."
+            )
         ]
 
     def variance(self, mean: Any) -> Any:

@@ -14,6 +14,7 @@ from fitline.families.family import Family, Method, NullModel, class_null_loss, 
 from fitline.families.links import LOGIT, Surprisal
 from fitline.families.responses import Classes
 from fitline.functions import sigmoid
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.linalg.matrix import bordered_sums
 from fitline.sources.block import Block
@@ -30,9 +31,10 @@ class Ordinal(Family):
     n_classes: int = 3
     cuts: tuple[float, ...] = ()  # those after the first
     kind = "ordinal"
+    title = Message("Ordinal")
     method = Method.ORDINAL
     bounded_curvature = can_separate = True
-    score_name, ratio_name = "log odds", "odds ratio"
+    score_name, ratio_name = Message("log odds"), Message("odds ratio")
 
     @property
     def response(self) -> Classes:
@@ -56,7 +58,9 @@ class Ordinal(Family):
         return np.array([-np.inf, 0.0, *self.cuts, np.inf])
 
     def contrast(self, classes: Any) -> str:
-        return f"a higher class, from {classes[0]!r} up to {classes[-1]!r}"
+        return Message(
+            "a higher class, from {low!r} up to {high!r}", low=classes[0], high=classes[-1]
+        )
 
     def intercept_terms(self, classes: Any) -> dict[str, Array]:
         combinations = np.eye(self.n_classes - 1)

@@ -6,12 +6,14 @@ from typing import Any
 from fitline.families.glm import Glm, log_gamma, of_counts, y_log_ratio
 from fitline.families.links import LOG
 from fitline.families.responses import Amounts
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 
 
 @dataclass(frozen=True)
 class Poisson(Glm):
     kind = "poisson"
+    title = Message("Poisson")
     response = Amounts(lowest=0)
     canonical_link = LOG
     can_absorb = True

@@ -9,6 +9,7 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.families.family import Family, FitSums, Method, NullModel, information_criteria
 from fitline.families.responses import Amounts
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
 
@@ -40,7 +41,9 @@ class Quantile(Family):
 
     @property
     def title(self) -> str:
-        return "Median" if self.quantile == 0.5 else f"Quantile ({self.quantile:g})"
+        if self.quantile == 0.5:
+            return Message("Median")
+        return Message("Quantile ({quantile:g})", quantile=self.quantile)
 
     def losses(self, eta: Array, y: Array) -> tuple[Array, Array]:
         error = eta - y.T

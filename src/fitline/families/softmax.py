@@ -8,6 +8,7 @@ import numpy as np
 from fitline.families.family import Family, NullModel, class_null_loss
 from fitline.families.responses import Classes
 from fitline.functions import softmax
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.linalg.dense import Dense
 from fitline.linalg.matrix import Matrix, row_chunks
@@ -26,7 +27,7 @@ class Softmax(Family):
     kind = "logistic"
     strength_name = "C"
     coupled = shift_invariant = bounded_curvature = can_separate = True
-    title, score_name, ratio_name = "Softmax", "log odds", "odds ratio"
+    title, score_name, ratio_name = Message("Softmax"), Message("log odds"), Message("odds ratio")
 
     @property
     def response(self) -> Classes:

@@ -11,6 +11,7 @@ from fitline.families.glm import LEAST_VARIANCE, Glm
 from fitline.families.links import IDENTITY, LOG, Link
 from fitline.families.poisson import Poisson
 from fitline.families.responses import Amounts
+from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
 
@@ -34,7 +35,7 @@ class Tweedie(Glm):
 
     @property
     def title(self) -> str:
-        return f"Tweedie (power {self.power:g})"
+        return Message("Tweedie (power {power:g})", power=self.power)
 
     @property
     def response(self) -> Amounts:
@@ -76,7 +77,7 @@ class Gamma(Tweedie):
 
     @property
     def title(self) -> str:
-        return "Gamma"
+        return Message("Gamma")
 
     def row_statistics(self, block: Block) -> list[Array]:
         return [block.weighted(namespace(block.y).log(block.y[:, 0]))]

@@ -7,12 +7,13 @@ from fitline.accuracy import WIDEST
 from fitline.errors import CollinearityWarning, ConvergenceWarning, SeparationWarning, warn
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.plan import Route
+from fitline.language import Message, remark, sentences
 from fitline.text import listing
 
 
 class Caution(NamedTuple):
     category: type[Warning]
-    text: str
+    text: Message
 
 
 def cautions(
@@ -28,101 +29,149 @@ def cautions(
 
     found = []
     if fitted.aliased:
-        outcome = (
-            "coef_ is the smallest that fits" if smallest_norm else "each has the coefficient 0"
-        )
-        effects = " and the absorbed effects" * (fitted.route == Route.ABSORBED)
-        text = (
-            f"These columns are constant or combinations of earlier ones{effects}: "
-            f"{named(fitted.aliased)}. "
-            f"The data cannot tell their effects apart, so {outcome}."
-        )
-        found.append(Caution(CollinearityWarning, text))
+        found.append(Caution(CollinearityWarning, _aliased(fitted, named, smallest_norm)))
     rows, columns = fitted.fingerprint.n_rows, fitted.coef.shape[1]
     if fitted.method == "smallest_norm" and (fitted.aliased is not None or columns > rows):
-        text = (
-            f"There are more columns ({columns:,}) than distinct rows, so many fits are equally "
-            "good. This is the one with the smallest coefficients; a ridge or lasso penalty "
-            "(alpha) usually predicts better."
+        text = remark(
+            Message(
+                "There are more columns ({columns:,}) than distinct rows, so many fits are equally "
+                "good. This is the one with the smallest coefficients.",
+                columns=columns,
+            ),
+            Message("A ridge or lasso penalty (alpha) usually predicts better."),
+            Message(
+                "There are more terms than rows to learn them from, so quite different findings "
+                "would fit the data equally well."
+            ),
         )
         found.append(Caution(CollinearityWarning, text))
     if fitted.separation is not None:
         found.append(Caution(SeparationWarning, _separation(fitted, named)))
     elif fitted.method == "default_ridge":
-        text = (
-            f"With more than {WIDEST:,} coefficients the classes may be separated, and that cannot "
-            f"be checked. {_RIDGE_TAKEN} Give C to choose the penalty yourself, or C=inf for none."
+        unchecked = Message(
+            "With more than {most:,} coefficients the classes may be separated, and that cannot "
+            "be checked.",
+            most=WIDEST,
         )
-        found.append(Caution(SeparationWarning, text))
+        advice = Message("Give C to choose the penalty yourself, or C=inf for none.")
+        found.append(Caution(SeparationWarning, remark(sentences(unchecked, _RIDGE_TAKEN), advice)))
     if not fitted.history.converged:
         found.append(Caution(ConvergenceWarning, _unconverged(fitted)))
     return found
 
 
-_RIDGE_TAKEN = "The fit has taken a ridge penalty, and serves for prediction."
+def _aliased(fitted: Fitted, named: Callable[[Iterable[int]], str], smallest_norm: bool) -> Message:
+    names = named(fitted.aliased or ())
+    others = Message("earlier ones")
+    if fitted.route == Route.ABSORBED:
+        others = Message("earlier ones and the absorbed effects")
+    outcome = Message("each has the coefficient 0")
+    if smallest_norm:
+        outcome = Message("coef_ is the smallest that fits")
+    fact = Message(
+        "These columns are constant or combinations of {others}: {names}. The data cannot tell "
+        "their effects apart, so {outcome}.",
+        others=others,
+        names=names,
+        outcome=outcome,
+    )
+    caveat = Message(
+        "The data cannot tell the part of {names} from that of the rest of the model. What the "
+        "other terms show may belong in part to these.",
+        names=names,
+    )
+    return remark(fact, caveat=caveat)
 
 
-def _separation(fitted: Fitted, named: Callable[[Iterable[int]], str]) -> str:
+_RIDGE_TAKEN = Message("The fit has taken a ridge penalty, and serves for prediction.")
+
+
+def _way_out_of_separation(fitted: Fitted) -> Message:
+    family = fitted.family
+    if fitted.method in ("penalised", "bounded"):
+        return Message("A penalty on those columns too gives a defined fit.")
+    if family.allows_firth:
+        return Message("firth=True or a finite C gives a defined fit.")
+    if family.own_parameters or not family.response.n_classes:
+        return Message("Merge such a level with another, or leave its rows out.")
+    return Message("A finite C gives a defined fit.")
+
+
+def _separation(fitted: Fitted, named: Callable[[Iterable[int]], str]) -> Message:
     separation, family = fitted.separation, fitted.family
     assert separation is not None
     rest = [column for column in separation.columns.tolist() if column not in separation.leading]
-    ranked = [*separation.leading, *rest]
-    way_out = (
-        f"A {'finite C' if family.strength_name == 'C' else 'penalty (alpha)'} gives a defined fit."
-    )
-    if fitted.method in ("penalised", "bounded"):
-        way_out = "A penalty on those columns too gives a defined fit."
-    elif family.allows_firth:
-        way_out = "firth=True or a finite C gives a defined fit."
-    elif family.own_parameters or not family.response.n_classes:
-        way_out = "Merge such a level with another, or leave its rows out."
+    ranked, way_out = [*separation.leading, *rest], _way_out_of_separation(fitted)
     if not separation.complete:
-        what = (
-            "rule a class in or out for them"
-            if family.strength_name == "C" or family.response.n_classes
-            else "mark rows whose target is zero,"
-        )
-        return (
-            f"Some rows are separated: the columns {named(ranked)} {what} without exception. Those "
+        what = Message("mark rows whose target is zero,")
+        if family.strength_name == "C" or family.response.n_classes:
+            what = Message("rule a class in or out for them")
+        fact = Message(
+            "Some rows are separated: the columns {names} {what} without exception. Those "
             "coefficients have no finite estimate or standard error, and the values shown are kept "
-            f"finite; the other terms stand. {way_out}"
+            "finite; the other terms stand.",
+            names=named(ranked),
+            what=what,
         )
+        caveat = Message(
+            "Some outcome never occurs, or always does, in the rows marked by {names}. The data "
+            "shows the direction of that difference but not its size, so it has no interval.",
+            names=named(ranked),
+        )
+        return remark(fact, way_out, caveat)
     if fitted.aliased is None:
-        return (
-            "Every row is classified right, so the likelihood has no maximum and the size of the "
-            "coefficients means nothing. Give a finite C, such as C=1."
+        return remark(
+            Message(
+                "Every row is classified right, so the likelihood has no maximum and the size of "
+                "the coefficients means nothing."
+            ),
+            Message("Give a finite C, such as C=1."),
+            _predicted_perfectly(Message("the columns together")),
         )
+    cause = Message("the columns {names}", names=named(ranked))
     if separation.first_suffices:
-        cause = f"the column {named(ranked[:1])} alone"
-        way_out = f"If it gives the answer away, leave it out. {way_out}"
-    else:
-        cause = (
-            f"the columns together, most of all {named(ranked[:3])}"
-            if len(ranked) > 3
-            else f"the columns {named(ranked)}"
-        )
-    outcome = (
-        _RIDGE_TAKEN if fitted.method == "default_ridge" else "The values shown are kept finite."
+        cause = Message("the column {name} alone", name=named(ranked[:1]))
+        way_out = sentences(Message("If it gives the answer away, leave it out."), way_out)
+    elif len(ranked) > 3:
+        cause = Message("the columns together, most of all {names}", names=named(ranked[:3]))
+    fact = Message(
+        "The classes are completely separated by {cause}, so the likelihood has no maximum and no "
+        "coefficient has a finite estimate or a standard error.",
+        cause=cause,
     )
-    return (
-        f"The classes are completely separated by {cause}, so the likelihood has no maximum and no "
-        f"coefficient has a finite estimate or a standard error. {outcome} {way_out}"
+    kept_finite = Message("The values shown are kept finite.")
+    outcome = _RIDGE_TAKEN if fitted.method == "default_ridge" else kept_finite
+    return remark(sentences(fact, outcome), way_out, _predicted_perfectly(cause))
+
+
+def _predicted_perfectly(cause: Message) -> Message:
+    return Message(
+        "The outcome of every row can be told from {cause}. Either the answer has leaked into the "
+        "data, or there are too few rows. The sizes in this report are not reliable.",
+        cause=cause,
     )
 
 
-def _unconverged(fitted: Fitted) -> str:
-    history = fitted.history
+def _unconverged(fitted: Fitted) -> Message:
+    history, n = fitted.history, fitted.history.n_iter
     if history.stop_reason == "stalled":
-        text = f"The solver could not get further after {history.n_iter:,} iterations"
-        advice = "Try solver='auto', or drop columns that nearly repeat others."
+        fact = Message(
+            "The solver could not get further after {n:,} iterations and has not converged.", n=n
+        )
+        advice = Message("Try solver='auto', or drop columns that nearly repeat others.")
     else:
-        text = f"The solver reached max_iter={history.n_iter:,}"
-        advice = "Raise max_iter, or use solver='auto'."
+        fact = Message("The solver reached max_iter={n:,} and has not converged.", n=n)
+        advice = Message("Raise max_iter, or use solver='auto'.")
     if history.loss[-1] > history.loss[0]:
-        advice = "The loss rose, so lower learning_rate or leave it out."
+        advice = Message("The loss rose, so lower learning_rate or leave it out.")
     elif fitted.n_classes and fitted.aliased is None and fitted.method == "plain":
-        advice = "With so many columns the classes may be separated: give a finite C, such as C=1."
-    return f"{text} and has not converged. {advice}"
+        advice = Message(
+            "With so many columns the classes may be separated: give a finite C, such as C=1."
+        )
+    caveat = Message(
+        "The computation stopped before it found the best fit, so any number here may be wrong."
+    )
+    return remark(fact, advice, caveat)
 
 
 def warn_about(fitted: Fitted, names: Sequence[str] | None, smallest_norm: bool = False) -> None:

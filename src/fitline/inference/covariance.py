@@ -15,6 +15,7 @@ from fitline.inference.absorption import Absorption
 from fitline.inference.goodness import Goodness
 from fitline.inference.information import InverseInformation, inverse_information
 from fitline.inference.uncertainty import Uncertainty, check_level
+from fitline.language import Message, remark
 from fitline.linalg.arrays import Array, namespace
 from fitline.passes.factor import Columns
 from fitline.sources.block import Block
@@ -26,15 +27,18 @@ COVARIANCES = ("classical", "quasi", "robust", "HC0", "HC1", "HC2", "HC3", "clus
 NEAR_ENOUGH = 0.1
 
 _REASONS = {
-    "penalised": "a penalty biases the coefficients on purpose",
-    "bounded": "the coefficients are bounded at zero",
-    "smallest_norm": "the data does not determine the coefficients",
+    "penalised": Message("a penalty biases the coefficients on purpose"),
+    "bounded": Message("the coefficients are bounded at zero"),
+    "smallest_norm": Message("the data does not determine the coefficients"),
 }
-SAMPLING_WEIGHTS = (
-    "The weights are fractions, so they are taken as sampling weights, and the standard errors are "
-    "robust (HC1). cov='classical' takes them as frequencies."
+SAMPLING_WEIGHTS = remark(
+    Message(
+        "The weights are fractions, so they are taken as sampling weights, and the standard errors "
+        "are robust (HC1)."
+    ),
+    Message("cov='classical' takes them as frequencies."),
 )
-_SHORT = "the solver stopped short of the optimum"
+_SHORT = Message("the solver stopped short of the optimum")
 
 
 @dataclass(frozen=True)
@@ -62,16 +66,16 @@ class ErrorChoices:
             raise InputError(f"lags must be a whole number, zero or more, not {self.lags!r}.")
 
 
-def why_no_inference(fitted: Fitted) -> str | None:
+def why_no_inference(fitted: Fitted) -> Message | None:
     """Return the reason that a fit has no standard errors, if it has none."""
     if fitted.aliased is None and fitted.method in ("plain", "smallest_norm", "default_ridge"):
-        return f"the limit for them is {WIDEST:,} coefficients"
+        return Message("the limit for them is {most:,} coefficients", most=WIDEST)
     if fitted.method in _REASONS:
         return _REASONS[fitted.method]
     if fitted.class_weights is not None:
-        return "class weights change what is estimated"
+        return Message("class weights change what is estimated")
     if fitted.separation is not None and fitted.separation.complete:
-        return "the classes are completely separated"
+        return Message("the classes are completely separated")
     return None if fitted.history.stop_reason in ("tol", "exact") else _SHORT
 
 
@@ -97,7 +101,7 @@ class Errors(NamedTuple):
     """The covariance, or else the reason that there is none."""
 
     uncertainty: Uncertainty | None
-    reason: str | None = None
+    reason: Message | None = None
     n_clusters: int | None = None
 
 
@@ -115,9 +119,9 @@ def errors_of(
     if reason := why_no_inference(fitted):
         return Errors(None, reason)
     if np.isnan(dispersion := fit.pearson_dispersion if cov == "quasi" else fit.dispersion):
-        return Errors(None, "there are no more rows than coefficients")
+        return Errors(None, Message("there are no more rows than coefficients"))
     if fit.perfect and not family.has_likelihood:
-        return Errors(None, "the fit is perfect")
+        return Errors(None, Message("the fit is perfect"))
     inverse = inverse_information(fitted, source, columns)
     if absorbed is not None:
         rank = absorbed.rank_beside_clusters if cov == "cluster" else absorbed.rank
@@ -131,7 +135,7 @@ def errors_of(
     if meat is None:
         parts: dict[str, Any] = {"root": inverse.root * dispersion**0.5}
     elif not np.isfinite(meat.matrix).all():
-        return Errors(None, "there are no more rows than coefficients")
+        return Errors(None, Message("there are no more rows than coefficients"))
     else:
         parts = _roots(meat, inverse)
         df = df if df is None or meat.n_clusters is None else meat.n_clusters - 1

@@ -36,7 +36,7 @@ class Diagnostics:
 
 
 def _as_diagnosed(fitted: Fitted) -> Fitted:
-    reason = why_no_inference(fitted)
+    reason: str | None = why_no_inference(fitted)
     if len(fitted.coef) > 1:
         reason = "it has several targets, or a score for each class"
     if reason:

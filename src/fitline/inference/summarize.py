@@ -17,6 +17,7 @@ from fitline.inference.information import estimated
 from fitline.inference.summary import Summary
 from fitline.inference.terms import Term, TermGroup
 from fitline.inference.uncertainty import critical_value, two_sided_p
+from fitline.language import Message, remark
 from fitline.linalg.arrays import Array
 from fitline.passes.factor import Columns
 from fitline.sources.source import Source
@@ -91,13 +92,16 @@ def summarize(
     summary = assemble(fitted, naming, layout, fit, errors, table, choices)
     notes = [*summary.notes]
     if asked.cov is None and choices.cov == "quasi" and errors.uncertainty is not None:
-        notes.append(
-            f"The target is overdispersed: it varies {fit.pearson_dispersion:.3g} times as much as "
-            f"a {fitted.family.title} model allows. The standard errors are scaled to match, "
-            "unless you give cov='classical'."
+        fact = Message(
+            "The target is overdispersed: it varies {ratio:.3g} times as much as a {kind} model "
+            "allows. The standard errors are scaled to match.",
+            ratio=fit.pearson_dispersion,
+            kind=fitted.family.title,
         )
+        notes.append(remark(fact, Message("cov='classical' leaves them unscaled.")))
     if fitted.method == "firth" and not profiled and asked.intervals is None and errors.uncertainty:
-        notes.append("The limits and p-values are Wald's. intervals='profile' gives profile ones.")
+        fact = Message("The limits and p-values are Wald's.")
+        notes.append(remark(fact, Message("intervals='profile' gives profile ones.")))
     return replace(summary, notes=tuple(notes), intervals="profile" if profiled else "wald")
 
 
@@ -178,19 +182,36 @@ def _notes(
     errors: Errors,
     table: Array,
     cov: str,
-) -> Iterator[str]:
+) -> Iterator[Message]:
     yield from (caution.text for caution in cautions(fitted, naming.columns))
     yield from fitted.family.remarks()
     if (tuning := fitted.tuning) is not None:
-        yield f"Cross-validation chose {tuning.parameter}={tuning.grid[tuning.best]:.4g}."
+        yield Message(
+            "Cross-validation chose {name}={value:.4g}.",
+            name=tuning.parameter,
+            value=tuning.grid[tuning.best],
+        )
     if errors.uncertainty is None:
-        yield f"There are no standard errors or p-values, because {errors.reason}."
+        yield Message(
+            "There are no standard errors or p-values, because {reason}.", reason=errors.reason
+        )
     elif fit.perfect:
-        yield "The fit is perfect: its residuals are only rounding, so there is nothing to test."
+        yield remark(
+            Message(
+                "The fit is perfect: its residuals are only rounding, so there is nothing to test."
+            ),
+            caveat=Message(
+                "The model reproduces every row exactly. That usually means that the outcome was "
+                "computed from these columns."
+            ),
+        )
     elif (np.isnan(table[:, 1]) & (layout.estimated & ~layout.infinite).ravel()).any():
-        unit = "cluster" if cov == "cluster" else "row of leverage 1"
-        negative = ", or whose variance comes out negative," * (errors.uncertainty.less is not None)
-        yield (
-            f"Terms that rest on one {unit}{negative} have no {cov} standard error: the fit leaves "
-            "no residual there to estimate one from."
+        unit = Message("cluster") if cov == "cluster" else Message("row of leverage 1")
+        if errors.uncertainty.less is not None:
+            unit = Message("{unit}, or whose variance comes out negative,", unit=unit)
+        yield Message(
+            "Terms that rest on one {unit} have no {cov} standard error: the fit leaves no residual "
+            "there to estimate one from.",
+            unit=unit,
+            cov=Message("cluster") if cov == "cluster" else cov,
         )

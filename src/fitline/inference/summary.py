@@ -13,6 +13,7 @@ from fitline.inference import display, hypotheses
 from fitline.inference.fingerprint import DataSums
 from fitline.inference.terms import Term, TermGroup
 from fitline.inference.uncertainty import Uncertainty
+from fitline.language import Message
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +39,7 @@ class Summary:
     method: str  # as in Fitted
     target: str | None = None
     test_metrics: dict[str, Any] | None = None  # on rows that were held out
-    notes: tuple[str, ...] = ()  # warnings and remarks, in plain words
+    notes: tuple[Message, ...] = ()  # warnings and remarks, in plain words
     uncertainty: Uncertainty | None = field(default=None, compare=False)
     groups: tuple[TermGroup, ...] | None = None  # None where each column is a term of its own
     data: DataSums | None = field(default=None, compare=False)
@@ -97,7 +98,7 @@ class Summary:
             "cov": self.cov,
             "level": self.level,
             "intervals": self.intervals,
-            "notes": self.notes,
+            "notes": [str(note) for note in self.notes],
         }
         return strict(content)
 

@@ -17,6 +17,7 @@ from fitline.fitting.posing import working_on
 from fitline.fitting.settings import Settings
 from fitline.inference.absorption import Absorption
 from fitline.inference.covariance import ErrorChoices
+from fitline.language import Message, commas
 from fitline.linalg.arrays import Array
 from fitline.model.posing import PosedTable
 from fitline.passes.by_level import ALL_CELLS, LevelSums
@@ -29,7 +30,7 @@ class Absorbed(NamedTuple):
     fitted: Fitted
     within: Source
     absorption: Absorption
-    notes: list[str]
+    notes: list[Message]
 
 
 def fit_with_effects(posed: PosedTable, errors: ErrorChoices) -> Absorbed:
@@ -107,14 +108,20 @@ def _disconnected(links: Connections, effects: list[int]) -> tuple[ConnectedSets
     )
 
 
-def _effects_note(effects: tuple[FixedEffect, ...]) -> str:
-    counted = (f"{e.name!r} ({np.count_nonzero(e.values == e.values):,} levels)" for e in effects)
-    return f"Absorbed the effects of {', '.join(counted)}."
+def _effects_note(effects: tuple[FixedEffect, ...]) -> Message:
+    counted = (
+        Message("{name!r} ({n:,} levels)", name=e.name, n=np.count_nonzero(e.values == e.values))
+        for e in effects
+    )
+    return Message("Absorbed the effects of {names}.", names=commas(counted))
 
 
-def _sets_note(effects: tuple[FixedEffect, ...], sets: ConnectedSets, count: int) -> str:
+def _sets_note(effects: tuple[FixedEffect, ...], sets: ConnectedSets, count: int) -> Message:
     first, second = (effects[at].name for at in sets.effects)
-    return (
-        f"The levels of {first!r} and {second!r} fall into {count:,} sets that share no row. The "
-        "slopes stand, but fixed effects can be compared only within a set."
+    return Message(
+        "The levels of {first!r} and {second!r} fall into {count:,} sets that share no row. The "
+        "slopes stand, but fixed effects can be compared only within a set.",
+        first=first,
+        second=second,
+        count=count,
     )

@@ -10,14 +10,15 @@ from fitline.design.blocks import Encoder
 from fitline.design.encoding import Encoding
 from fitline.design.tokens import written_name
 from fitline.fitting.fitted import Fitted
+from fitline.inference import check_remarks
 from fitline.inference.checks import Checks
 from fitline.inference.summary import Summary
+from fitline.language import Message, remark
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.columns import Numbers
 from fitline.sources.block import Block, stack
 from fitline.sources.source import Source
-from fitline.text import listing
 
 # A large table is checked on so many runs of consecutive rows, and on any rows far from those.
 RUNS, RUN_LENGTH = 8, 500
@@ -26,7 +27,7 @@ WIDEST_CHECKED, FEWEST_ROWS = 120, 12
 
 def check_notes(
     encoding: Encoding, fitted: Fitted, summary: Summary, rows: Chunks, source: Source
-) -> list[str]:
+) -> list[Message]:
     notes, p = list(_better_model(encoding, fitted, source)), len(encoding.names)
     has_tests = summary.uncertainty is not None and not summary.perfect and fitted.method == "plain"
     suits = fitted.family.has_leverage and not (encoding.fixed_effects or fitted.separation)
@@ -37,63 +38,54 @@ def check_notes(
     return notes
 
 
-def _better_model(encoding: Encoding, fitted: Fitted, source: Source) -> Iterator[str]:
+def _better_model(encoding: Encoding, fitted: Fitted, source: Source) -> Iterator[Message]:
     design, family = encoding.design, fitted.family
     exposures = [offset for offset in design.offsets if offset.expression.operation == "log"]
     if exposures and family.constant_curvature and design.target.expression.is_column:
         y = source.glimpse(RUN_LENGTH).y
         if (y >= 0).all() and (y == np.rint(y)).all():
-            yield (
-                f"{design.target.name!r} holds counts, and {exposures[0].name} makes them a rate "
-                "only under a log link. Use kind='poisson'."
+            fact = Message(
+                "{target!r} holds counts, and {offset} makes them a rate only under a log link.",
+                target=design.target.name,
+                offset=exposures[0].name,
             )
+            caveat = Message(
+                "This model does not allow for exposure as it was meant to: its findings are not "
+                "about a rate."
+            )
+            yield remark(fact, Message("Use kind='poisson'."), caveat)
     if len(encoding.names) >= WIDEST and family.can_absorb and fitted.method != "penalised":
         widest = max(encoding.spans, key=lambda span: span.width)
         if widest.is_coded:
             effect = ":".join(written_name(c.factor.expression.column) for c in widest.codings)
-            yield f"To absorb its levels and get standard errors, end the formula with | {effect}."
+            advice = Message(
+                "To absorb its levels and get standard errors, end the formula with | {effect}.",
+                effect=effect,
+            )
+            yield remark("", advice)
 
 
 def _from_residuals(
     encoding: Encoding, fitted: Fitted, summary: Summary, rows: Chunks, source: Source
-) -> Iterator[str]:
+) -> Iterator[Message]:
     names, alone = encoding.names, _straight_columns(encoding)
     block, positions, stands_for = _checked_rows(encoding, rows, source, alone)
     errors = np.array([term.se for term in summary.terms[-len(names) :]], float)
     checks = Checks(fitted, block, errors, stands_for)
     trusts_variance = summary.cov == "classical" and fitted.family.estimates_dispersion
     if summary.cov not in ("cluster", "HAC") and (correlation := checks.serial_correlation()):
-        yield (
-            f"Each residual resembles that of the row before (autocorrelation {correlation:.2f}), so "
-            "the standard errors are too small. If the rows follow in time, give cov='HAC' and "
-            "time=; if they come in groups, give cluster=."
-        )
+        yield check_remarks.serial_correlation(correlation)
     elif trusts_variance and (unequal := checks.unequal_variance()):
-        yield (
-            f"The residuals have unequal variance, and the standard error of {names[unequal[0]]!r} "
-            f"should be about {unequal[1]:.1f} times as large. cov='robust' (HC3) allows for that."
-        )
+        yield check_remarks.unequal_variance(names[unequal[0]], unequal[1])
     if found := checks.deciding_row(~encoding.indicators & _has_many_values(block)):
-        yield (
-            f"One row ({_place(rows, positions[found.row])}) decides the coefficient of "
-            f"{names[found.column]!r}: it is {fitted.coef[0, found.column]:.3g}, and without that "
-            f"influential row about {found.without:.2g}. Check the row, or transform the column."
-        )
+        place, coef = _place(rows, positions[found.row]), fitted.coef[0, found.column]
+        yield check_remarks.deciding_row(place, names[found.column], coef, found.without)
     is_alone = np.isin(np.arange(len(names)), list(alone))
     if hidden := checks.hidden_by_others(is_alone):
-        yield (
-            f"Other columns nearly determine {listing([names[j] for j, _ in hidden], 4)} "
-            f"(collinearity, with a variance inflation factor of {max(f for _, f in hidden):,.0f}), "
-            "so a large p does not show that there is no effect. Test such columns together, or "
-            "keep one of them."
-        )
+        yield check_remarks.collinear([names[j] for j, _ in hidden], max(f for _, f in hidden))
     for column in set(alone).intersection(checks.columns.tolist()):
         if ends := checks.codes_off_the_line(column):
-            yield (
-                f"{names[column]!r} holds only the whole numbers {ends[0]} to {ends[1]}, and "
-                f"their effects are far from a line. If they are codes, write "
-                f"C({written_name(names[column])})."
-            )
+            yield check_remarks.codes_as_numbers(names[column], written_name(names[column]), *ends)
 
 
 def _straight_columns(encoding: Encoding) -> dict[int, str]:
@@ -161,7 +153,7 @@ def _far_rows(
 
 def _place(rows: Chunks, position: int) -> str:
     starts = rows.starts()[0]
-    return "".join(rows.each(partial(_place_in, starts, position)))
+    return max(rows.each(partial(_place_in, starts, position)))  # all others are empty
 
 
 def _place_in(starts: dict[int, int], position: int, chunk: Chunk) -> str:

@@ -12,6 +12,7 @@ from fitline.errors import InputError
 from fitline.families import OPTIONS, family_of
 from fitline.families.family import Family
 from fitline.fitting.settings import PARAMETERS, Settings, settings_of
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.reading.labels import Lookup
 from fitline.reading.options import Reading, ReadOptions
@@ -86,18 +87,28 @@ def without_dicts(given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if not isinstance(value, Mapping)}
 
 
-def choice_notes(encoding: Encoding, settings: Settings) -> list[str]:
+def choice_notes(encoding: Encoding, settings: Settings) -> list[Message]:
     """Return the choices that a reader of the coefficients must know of."""
     notes = []
     if encoding.weights is not None:
-        notes.append(f"The fit and its metrics weigh the rows by {encoding.weights!r}.")
+        notes.append(
+            Message("The fit and its metrics weigh the rows by {name!r}.", name=encoding.weights)
+        )
     if encoding.counts is not None:
-        notes.append(f"Each row stands for as many observations as {encoding.counts!r} says.")
+        notes.append(
+            Message(
+                "Each row stands for as many observations as {name!r} says.", name=encoding.counts
+            )
+        )
     if settings.penalised and settings.cv is None:
         name, value = settings.scale.name, settings.scale.value(settings.strength)
-        mix = f" and l1_ratio={settings.l1_ratio:g}" if settings.l1_ratio else ""
-        columns = ", on standardised columns" if settings.standardize else ""
-        notes.append(f"The penalty has {name}={value:g}{mix}{columns}.")
+        penalty = f"{name}={value:g}"
+        if settings.l1_ratio:
+            mix = f"l1_ratio={settings.l1_ratio:g}"
+            penalty = Message("{first} and {last}", first=penalty, last=mix)
+        if settings.standardize:
+            penalty = Message("{penalty}, on standardised columns", penalty=penalty)
+        notes.append(Message("The penalty has {penalty}.", penalty=penalty))
     return notes
 
 

@@ -10,6 +10,7 @@ from fitline.design.encoding import Encoding
 from fitline.errors import InputError
 from fitline.families import Family
 from fitline.inference.covariance import SAMPLING_WEIGHTS, ErrorChoices
+from fitline.language import Message
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.labels import numbers
 
@@ -39,7 +40,7 @@ def _count_weights(name: str, chunk: Chunk) -> tuple[int, int]:
 
 def errors_for_weights(
     choices: ErrorChoices, family: Family, encoding: Encoding, rows: Chunks
-) -> tuple[ErrorChoices, list[str]]:
+) -> tuple[ErrorChoices, list[Message]]:
     """Where the dispersion is fixed, the errors depend on what the weights are."""
     if encoding.weights is None or choices.cov or family.estimates_dispersion:
         return choices, []

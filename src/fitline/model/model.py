@@ -25,6 +25,7 @@ from fitline.inference.fingerprint import check_fingerprint
 from fitline.inference.hypotheses import Test
 from fitline.inference.preview import Preview
 from fitline.inference.summary import Summary
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.model.back_transform import back_transformed
 from fitline.model.choices import read_options
@@ -82,7 +83,7 @@ class Model(Predicting):
         return self.fitted.threshold
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Message, ...]:
         """What was chosen, left out or found amiss, in plain words."""
         return self.summary.notes
 

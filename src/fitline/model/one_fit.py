@@ -8,6 +8,7 @@ from fitline.fitting.fit import fit_with_columns
 from fitline.inference.covariance import ErrorChoices, why_no_inference
 from fitline.inference.evaluate import evaluate
 from fitline.inference.summarize import summarize
+from fitline.language import Message
 from fitline.model.back_transform import smearing_of
 from fitline.model.choices import (
     choice_notes,
@@ -22,7 +23,7 @@ def fit_posed(posed: PosedTable, errors: ErrorChoices, split: Split | None) -> M
     """Fit and summarise. Nothing is warned of, and the model has no rows for pictures yet."""
     table, source, encoding = posed.table, posed.source, posed.table.encoder.encoding
     columns, absorption, notes = None, None, [*table.notes]
-    weight_notes: list[str] = []
+    weight_notes: list[Message] = []
     if table.absorbed:
         from fitline.model.absorbing import fit_with_effects
 

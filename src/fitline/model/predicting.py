@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from fitline.design.design import column_kinds
 from fitline.design.encoding import Encoding
 from fitline.errors import CollinearityWarning, FitlineWarning, warn
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.model.choices import read_options
 from fitline.model.predictions import (
@@ -46,7 +47,7 @@ class Predicting(ABC):
 
     @property
     @abstractmethod
-    def notes(self) -> tuple[str, ...]: ...
+    def notes(self) -> tuple[Message, ...]: ...
 
     @abstractmethod
     def _predictor(
@@ -63,7 +64,7 @@ class Predicting(ABC):
         return ()
 
     @property
-    def prediction_notes(self) -> list[str]:
+    def prediction_notes(self) -> list[Message]:
         """What a reader of the predictions, or of their metrics, would not assume."""
         return prediction_notes(self.encoding, self.family, self.threshold)
 

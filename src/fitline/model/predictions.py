@@ -9,6 +9,7 @@ import numpy as np
 from fitline.design.encoding import Encoding
 from fitline.families import Family
 from fitline.fitting.fitted import Fitted
+from fitline.language import Message, remark
 from fitline.linalg.arrays import Array
 from fitline.linalg.matrix import Matrix
 from fitline.model.back_transform import Unlogged
@@ -91,14 +92,21 @@ def undetermined_note(count: int) -> str:
     )
 
 
-def prediction_notes(encoding: Encoding, family: Family, threshold: float) -> list[str]:
+def prediction_notes(encoding: Encoding, family: Family, threshold: float) -> list[Message]:
     """Return what a reader of the predictions, or of their metrics, would not assume."""
     target, classes = encoding.design.target, encoding.classes
     if classes is None and not (target.expression.is_column or encoding.design.trials):
-        way_back = " back_transform=True undoes the logarithm." * bool(Unlogged.of(target, family))
-        return [f"Predictions and metrics are on the scale of {target.name}.{way_back}"]
+        fact = Message("Predictions and metrics are on the scale of {name}.", name=target.name)
+        way_back = Message("back_transform=True undoes the logarithm.")
+        return [remark(fact, way_back if Unlogged.of(target, family) else "")]
     if classes is not None and len(classes) == 2 and threshold != 0.5:
-        return [f"{classes[1]!r} is predicted where its probability is above {threshold:g}."]
+        return [
+            Message(
+                "{label!r} is predicted where its probability is above {threshold:g}.",
+                label=classes[1],
+                threshold=threshold,
+            )
+        ]
     return []
 
 

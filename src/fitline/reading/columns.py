@@ -7,10 +7,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 
 Label: TypeAlias = str | bool | int | float
-Note: TypeAlias = Callable[[str], None]
+Note: TypeAlias = Callable[[Message], None]
 Place: TypeAlias = Callable[[int], str]  # names a row as its user knows it
 
 

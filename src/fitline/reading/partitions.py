@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from dask.base import persist
 from dask.delayed import delayed
 
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.reading import ReadOptions, open_table
 from fitline.reading.cells.evidence import Evidence
@@ -100,7 +101,7 @@ def _survey_partition(
     wanted: Wanted, options: ReadOptions, number: int, frame: Any
 ) -> dict[str, Evidence]:
     with open_table(frame, options) as table:
-        table.suffix = f" of partition {number}"
+        table.whole = Message("partition {number}", number=number)
         return wanted.reader(table).survey()
 
 
@@ -121,7 +122,7 @@ def _read_partition(
     wanted: Wanted, options: ReadOptions, number: int, frame: Any, evidence: Mapping[str, Evidence]
 ) -> list[Chunk]:
     with open_table(frame, options) as table:
-        table.suffix = f" of partition {number}"
+        table.whole = Message("partition {number}", number=number)
         reader = wanted.reader(table)
         reader.adopt(
             evidence

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.language import Message, remark
 from fitline.reading.chunks import Chunk
 from fitline.reading.columns import Label, Labels, Numbers
 from fitline.reading.labels import tally
@@ -123,48 +124,57 @@ class Profiler:
                 raise too_many_levels(name)
         return names
 
-    def left_out(self, profiles: Profiles, of_codes: Collection[str] = ()) -> dict[str, str]:
+    def left_out(self, profiles: Profiles, of_codes: Collection[str] = ()) -> dict[str, Message]:
         """Return the columns that would only spoil the fit, each with the note that says so."""
         self.overflowing(profiles)
         notes = {}
         for name, profile in profiles.items():
             if name in self.unasked and not profile.present:
-                notes[name] = f"Column {name!r} is left out: it is empty."
+                notes[name] = Message("Column {name!r} is left out: it is empty.", name=name)
             elif name in self.unasked and (why := self._identifies(name, profile, of_codes)):
-                notes[name] = (
-                    f"Column {name!r} is left out as an identifier: {why}. "
-                    "Name it in a formula to use it."
+                fact = Message(
+                    "Column {name!r} is left out as an identifier: {why}.", name=name, why=why
                 )
+                notes[name] = remark(fact, Message("Name it in a formula to use it."))
         return notes
 
     def _identifies(self, name: str, profile: Profile, of_codes: Collection[str]) -> str:
         if name in of_codes:
-            return "it holds codes of digits and letters"
+            return Message("it holds codes of digits and letters")
         if not profile.is_identifier:
             return ""
         if profile.is_labelled:
-            return "its text differs in nearly every row"
+            return Message("its text differs in nearly every row")
         runs_in_order = profile.high - profile.low < 1.5 * profile.present
-        return "it numbers the rows" if runs_in_order or not _COUNTER_NAME.fullmatch(name) else ""
+        return (
+            Message("it numbers the rows")
+            if runs_in_order or not _COUNTER_NAME.fullmatch(name)
+            else ""
+        )
 
-    def suspects(self, profiles: Profiles, left_out: Collection[str]) -> list[str]:
+    def suspects(self, profiles: Profiles, left_out: Collection[str]) -> list[Message]:
         """Return a note for each column that is fitted as numbers, though it may be something else."""
         notes = []
         for name, profile in profiles.items():
             if name in left_out or profile.is_labelled:
                 continue
             if profile.is_identifier:
-                notes.append(
-                    f"Column {name!r} looks like an identifier, and was fitted as a number. "
-                    "If it is one, leave it out (drop= or --drop)."
+                fact = Message(
+                    "Column {name!r} looks like an identifier, and was fitted as a number.",
+                    name=name,
                 )
+                advice = Message("If it is one, leave it out (drop= or --drop).")
+                notes.append(remark(fact, advice))
             elif profile.low > 1e7 and all(
                 _DIGIT_DATE.fullmatch(f"{v:.15g}") for v in (profile.low, profile.high)
             ):
-                notes.append(
-                    f"Column {name!r} has {profile.low:.0f}, and was read as numbers. "
-                    "If these are dates, write them as 2024-01-31."
+                fact = Message(
+                    "Column {name!r} has {example}, and was read as numbers.",
+                    name=name,
+                    example=f"{profile.low:.0f}",
                 )
+                advice = Message("If these are dates, write them as 2024-01-31.")
+                notes.append(remark(fact, advice))
         return notes
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.language import Message, remark
 from fitline.linalg.arrays import Array
 from fitline.reading.cells.evidence import MANY
 from fitline.reading.cells.words import missing_values
@@ -83,14 +84,25 @@ def check_sentinels(found: Sequence[Suspect], chunks: Chunks, note: Note) -> Non
         if not ((context.n_rows > 1 or is_striking) and _is_far_off(suspect, context)):
             continue
         text = f"{suspect.shown:.15g}{suspect.unit}"
-        place = "".join(chunks.each(partial(_place, context.first)))
-        what = f"Column {suspect.name!r}, {place}: {text} lies far from the other values"
+        place = max(chunks.each(partial(_place, context.first)))  # all others are empty
+        what = Message(
+            "Column {name!r}, {place}: {text} lies far from the other values",
+            name=suspect.name,
+            place=place,
+            text=text,
+        )
         if context.n_rows > 1:
             raise InputError(
                 f"{what}, and {context.n_rows:,} rows have it. Give {option('na', [text])} if it "
                 f"stands for a missing value, or {option('not_na', [text])} if it is a number."
             )
-        note(f"{what}. If it stands for a missing value, give {option('na', [text])}.")
+        advice = Message(
+            "If it stands for a missing value, give {option}.", option=option("na", [text])
+        )
+        caveat = Message(
+            "{what}. If it is a code for a missing value, it distorts the findings.", what=what
+        )
+        note(remark(Message("{what}.", what=what), advice, caveat))
 
 
 def _is_far_off(suspect: Suspect, context: Context) -> bool:

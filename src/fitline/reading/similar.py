@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from fitline.errors import InputError
+from fitline.language import Message, remark
 from fitline.reading.columns import Label, Note, quoted
 from fitline.reading.options import option
 
@@ -51,14 +52,21 @@ def merges(
     merged: dict[str, str] = {}
     for similar in sorted(sorted(group) for group in by_letters(rows).values() if len(group) > 1):
         usual, *others = sorted(similar, key=lambda text: (-rows[text], not text.istitle()))
-        pair = f"Column {name!r} has both {quoted(usual)} and {quoted(others[0])}"
+        pair = Message(
+            "Column {name!r} has both {one} and {other}",
+            name=name,
+            one=quoted(usual),
+            other=quoted(others[0]),
+        )
         merge, keep = option("similar_labels", "merge"), option("similar_labels", "keep")
         if not will_merge:
-            note(f"{pair}, which were kept apart. If they are one level, give {merge}.")
+            fact = Message("{pair}, which were kept apart.", pair=pair)
+            note(remark(fact, Message("If they are one level, give {option}.", option=merge)))
             break
         if choice is None and not are_one_word(similar):
             raise InputError(f"{pair}. Give {merge} if they are one level, or {keep} if two.")
         if not merged:
-            note(f"{pair}. Such labels were read as one level; {keep} keeps them apart.")
+            fact = Message("{pair}. Such labels were read as one level.", pair=pair)
+            note(remark(fact, Message("{option} keeps them apart.", option=keep)))
         merged |= dict.fromkeys(others, usual)
     return merged

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from fitline.language import Message
 from fitline.reading.cells.column import ColumnReader
 from fitline.reading.cells.decisions import holds_codes
 from fitline.reading.cells.evidence import MANY, Sign
@@ -54,9 +55,11 @@ class TrainingColumns(NamedTuple):
 
     chunks: Chunks
     holds: dict[str, frozenset[str]]  # by column: "numbers", "dates", "booleans" or "text"
-    left_out: dict[str, str]  # the identifiers and empty columns, each with the note that says so
+    left_out: dict[
+        str, Message
+    ]  # the identifiers and empty columns, each with the note that says so
     conventions: Conventions
-    notes: list[str]
+    notes: list[Message]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Self, TypeAlias
 
 from fitline.errors import InputError
+from fitline.language import Message, parts_of, remark
 from fitline.reading.columns import Note, Place
 from fitline.reading.formats.part import Part
 from fitline.reading.names import Names
@@ -39,13 +40,13 @@ class Table:
     ) -> None:
         self.origins, self.progress = origins, progress
         self.in_memory = origins[0].name is None
-        self.suffix = ""  # of every place, where the table is one partition of a larger one
+        self.whole = ""  # what every place is "of", where the table is a partition of a larger one
         with cleanup:
             self._open_first(options)
             self._cleanup = cleanup.pop_all()
 
     def _open_first(self, options: ReadOptions) -> None:
-        self.notes: list[str] = []
+        self.notes: list[Message] = []
         self.options = options
         with self.blaming(self.origins[0], always=True):
             self._first, self._names = self._open(self.origins[0])
@@ -84,22 +85,28 @@ class Table:
             with self.blaming(origin):
                 part, names = self._open(origin)
             if extra := [name for name in names.all if not self._names.candidates(name)]:
-                self.note_on(
-                    origin, f"The first file lacks {listing(extra)}, so they were skipped."
+                note = Message(
+                    "The first file lacks {names}, so they were skipped.", names=listing(extra)
                 )
+                self.note_on(origin, note)
             yield origin, part, names
 
     def place_in(self, origin: Origin, place: Place) -> Place:
-        suffix = self.suffix if len(self.origins) == 1 else f" of {origin.name!r}"
-        return partial(_with_suffix, place, suffix) if suffix else place
+        whole = self.whole if len(self.origins) == 1 else repr(origin.name)
+        return partial(_place_of, place, whole) if whole else place
 
-    def note(self, text: str) -> None:
+    def note(self, text: Message) -> None:
         if text not in self.notes and len(self.notes) <= _MOST_NOTES:
             is_full = len(self.notes) == _MOST_NOTES
-            self.notes.append("There are more notes like these." if is_full else text)
+            self.notes.append(Message("There are more notes like these.") if is_full else text)
 
-    def note_on(self, origin: Origin, text: str) -> None:
-        self.note(text if len(self.origins) == 1 else f"In {origin.name!r}: {text}")
+    def note_on(self, origin: Origin, text: Message) -> None:
+        if len(self.origins) > 1:
+            fact, advice, caveat = parts_of(text)
+            text = remark(
+                Message("In {name!r}: {text}", name=origin.name, text=fact), advice, caveat
+            )
+        self.note(text)
 
     @contextmanager
     def blaming(self, origin: Origin, always: bool = False) -> Iterator[None]:
@@ -114,5 +121,5 @@ class Table:
             raise InputError(f"In {origin.name!r}: {error}") from None
 
 
-def _with_suffix(place: Place, suffix: str, row: int) -> str:
-    return place(row) + suffix
+def _place_of(place: Place, whole: str, row: int) -> str:
+    return Message("{place} of {whole}", place=place(row), whole=whole)

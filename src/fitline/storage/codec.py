@@ -18,6 +18,7 @@ from fitline.errors import InputError
 from fitline.families import FAMILIES
 from fitline.families.family import Family
 from fitline.families.links import LINKS, Link
+from fitline.language.message import Message, as_json, from_json, verbatim
 from fitline.linalg.arrays import Array
 
 # Larger arrays of numbers are written as base64: a third of the size, and fifty times as fast.
@@ -65,6 +66,8 @@ def encode(value: Any, hint: Any, path: str) -> Any:
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": repr(value)}
+    if hint is Message:
+        return as_json(value)
     if isinstance(value, _SCALARS):
         return value
     if isinstance(value, Link):
@@ -116,6 +119,8 @@ def decode(content: Any, hint: Any, path: str) -> Any:
     try:
         if isinstance(hint, type) and issubclass(hint, Link):
             return LINKS[content]
+        if hint is Message:
+            return verbatim(from_json(content))
         if hint is Family and isinstance(content, dict):
             content = dict(content)
             hint = FAMILIES[content.pop("name")]

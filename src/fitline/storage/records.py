@@ -13,6 +13,7 @@ from fitline.errors import InputError
 from fitline.fitting.fitted import Fitted
 from fitline.inference.by_group import GroupSummaries
 from fitline.inference.summary import Summary
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 
 
@@ -63,10 +64,10 @@ class SavedGroups:
     encoding: Encoding
     together: GroupSummaries | None
     codes: Array
-    shared_notes: tuple[str, ...]
+    shared_notes: tuple[Message, ...]
     alone: tuple[tuple[int, SavedModel], ...]
     failed: tuple[tuple[int, str], ...]
-    notes: tuple[str, ...]
+    notes: tuple[Message, ...]
 
     def checks(self) -> Iterator[tuple[bool, str]]:
         """Yield whether each part is sound, and its name. A check may rely on those before it."""

@@ -23,6 +23,7 @@ from fitline.errors import (
 )
 from fitline.fitting.warnings import cautions
 from fitline.inference.covariance import ErrorChoices
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.model.choices import choice_notes, family_for, settings_for, without_dicts
 from fitline.model.error_choices import errors_for_weights
@@ -39,9 +40,9 @@ from fitline.reading.labels import numbers
 from fitline.text import listing
 
 _TROUBLES: dict[type[Warning], str] = {
-    CollinearityWarning: "have columns that are constant or combinations of others",
-    SeparationWarning: "have separated rows, so some coefficients have no finite estimate",
-    ConvergenceWarning: "did not converge",
+    CollinearityWarning: Message("have columns that are constant or combinations of others"),
+    SeparationWarning: Message("have separated rows, so some coefficients have no finite estimate"),
+    ConvergenceWarning: Message("did not converge"),
 }
 
 
@@ -129,7 +130,7 @@ def _class_counts(codes_of: Task[Array], n_classes: int, chunk: Chunk) -> Array:
     return np.bincount(codes_of(chunk), minlength=n_classes)
 
 
-def _troubles(models: Models) -> list[tuple[type[Warning], str]]:
+def _troubles(models: Models) -> list[tuple[type[Warning], Message]]:
     """Return one warning for each kind of trouble, which counts the groups that have it."""
     found: dict[type[Warning], list[int]] = defaultdict(list)
     for code, model in models.alone.items():
@@ -138,14 +139,30 @@ def _troubles(models: Models) -> list[tuple[type[Warning], str]]:
 
     def counted(codes: list[int]) -> str:
         keys = listing([models.key_of(code) for code in codes], 3)
-        return f"{len(codes):,} of {models.groups.n_levels:,} groups ({keys})"
+        return Message(
+            "{n:,} of {total:,} groups ({keys})",
+            n=len(codes),
+            total=models.groups.n_levels,
+            keys=keys,
+        )
 
     troubles = [
-        (category, f"{counted(codes)} {_TROUBLES[category]}. Each one's notes say more.")
+        (
+            category,
+            Message(
+                "{groups} {trouble}. Each one's notes say more.",
+                groups=counted(codes),
+                trouble=_TROUBLES[category],
+            ),
+        )
         for category, codes in found.items()
     ]
     if models.reasons:
         [(commonest, _)] = Counter(models.reasons.values()).most_common(1)
-        text = f"{counted(list(models.reasons))} could not be fitted. The commonest reason: "
-        troubles.append((FitlineWarning, text + commonest))
+        text = Message(
+            "{groups} could not be fitted. The commonest reason: {reason}",
+            groups=counted(list(models.reasons)),
+            reason=commonest,
+        )
+        troubles.append((FitlineWarning, text))
     return troubles

@@ -14,6 +14,7 @@ from fitline.design.grouping import Grouping
 from fitline.families import Family
 from fitline.inference.by_group import GroupSummaries
 from fitline.inference.terms import NUMBERS
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.model.groups.predictor import GroupPredictor, SharedPredictor
 from fitline.model.model import Model, Path
@@ -40,17 +41,17 @@ class Models(Predicting, Mapping[Any, Model]):
     encoding: Encoding  # of the groups that were fitted together, or else of the first
     together: GroupSummaries | None
     codes: Array  # of those groups, in order
-    shared_notes: tuple[str, ...]  # which each of them has
+    shared_notes: tuple[Message, ...]  # which each of them has
     alone: dict[int, Model]  # by code
     reasons: dict[int, str]
-    all_notes: tuple[str, ...]
+    all_notes: tuple[Message, ...]
 
     @property
     def by(self) -> tuple[str, ...]:
         return self.groups.columns
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Message, ...]:
         return self.all_notes
 
     @property

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from fitline.language import Message, remark
 from fitline.reading.cells.decisions import refusal
 from fitline.reading.cells.evidence import Evidence, Example, Sign
 from fitline.reading.columns import quoted
@@ -44,21 +45,21 @@ QUESTIONS = {
     Sign.NUMBER: Question(
         "decimal",
         (".", ","),
-        ("a decimal point", "a decimal comma"),
+        (Message("a decimal point"), Message("a decimal comma")),
         (Sign.POINT, Sign.COMMA),
         (Sign.EITHER_POINT, Sign.EITHER_COMMA),
     ),
     Sign.DATE: Question(
         "dayfirst",
         (True, False),
-        ("the day first", "the month first"),
+        (Message("the day first"), Message("the month first")),
         (Sign.DAY_FIRST, Sign.MONTH_FIRST),
         (Sign.EITHER_ORDER, Sign.DOTTED_DATE),
     ),
     Sign.TIME: Question(
         "clock",
         ("h:mm", "m:ss"),
-        ("hours and minutes", "minutes and seconds"),
+        (Message("hours and minutes"), Message("minutes and seconds")),
         (Sign.HOURS_FIRST, Sign.MINUTES_FIRST),
         (Sign.EITHER_CLOCK,),
     ),
@@ -68,7 +69,7 @@ QUESTIONS = {
 class Answer(NamedTuple):
     value: Any = None  # None where no cell needs one
     is_firm: bool = True  # no later cell could change it, other than by being refused
-    remark: str = ""
+    note: Message | None = None
 
 
 class Surroundings(NamedTuple):
@@ -110,12 +111,16 @@ def settle(
             return Answer(known[0], False)
     elif (guess := _guess(doubts, beside, evidence, part.dialect, saved)) is not None:
         cell, k = seen[doubts[0]], question.answers.index(guess)
-        remark = (
-            f"has {quoted(cell.text)}, which was read with {question.meanings[k]}. "
-            f"If that is wrong, give {option(question.option, question.answers[1 - k])}."
+        fact = Message(
+            "Column {name!r} has {cell}, which was read with {meaning}.",
+            name=name,
+            cell=quoted(cell.text),
+            meaning=question.meanings[k],
         )
+        way_out = option(question.option, question.answers[1 - k])
+        advice = Message("If that is wrong, give {option}.", option=way_out)
         is_usual = k == 0 and doubts in ([Sign.EITHER_POINT], [Sign.DOTTED_DATE])
-        return Answer(guess, False, "" if is_usual else remark)
+        return Answer(guess, False, None if is_usual else remark(fact, advice))
     raise refusal(name, seen[doubts[0]], f"is ambiguous. Give {question.ways_out()}")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fitline.errors import InputError
+from fitline.language import Message
 from fitline.reading import arrow
 from fitline.reading.arrow import Cells
 from fitline.reading.cells.ambiguity import QUESTIONS, Answer, Surroundings, settle
@@ -137,7 +138,7 @@ class ColumnReader:
                 answer = settle(
                     self.name, question, self.evidence, part, None if is_proved else mark, None
                 )
-                return Decision(Sign.NUMBER, "", answer._replace(remark=""))
+                return Decision(Sign.NUMBER, "", answer._replace(note=None))
         return Decision(Sign.WORD)
 
     def _is_open_and_shut(self, signs: Mapping[str, object]) -> bool:
@@ -236,11 +237,13 @@ class ColumnReader:
         gaps = self.missing().among_values
         return words.renamed([v if abs(v) < 2**53 else None if w in gaps else w for w, v in pairs])
 
-    def remarks(self, decision: Decision) -> list[str]:
+    def remarks(self, decision: Decision) -> list[Message]:
         if decision is _NUMBERS or decision is _WITH_POINTS:
             return []
-        found = remarks(self.evidence, decision.form, decision.unit, guessed=self.expect is None)
-        return [f"Column {self.name!r} {text}" for text in (*found, decision.answer.remark) if text]
+        found = remarks(
+            self.name, self.evidence, decision.form, decision.unit, guessed=self.expect is None
+        )
+        return [note for note in (*found, decision.answer.note) if note]
 
 
 def _typed_labels(cells: Any) -> Labels:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fitline.errors import InputError
+from fitline.language import Message, remark
 from fitline.reading.cells.amounts import MAGNITUDES, is_currency, is_money_or_share
 from fitline.reading.cells.dates import USUAL_YEARS
 from fitline.reading.cells.evidence import MANY, Evidence, Example, Sign
@@ -115,32 +116,71 @@ def check_years(name: str, evidence: Evidence) -> None:
         raise refusal(name, evidence.example(Sign.UNUSUAL_YEAR), reason)
 
 
-def remarks(evidence: Evidence, form: str | None, unit: str, guessed: bool) -> Iterator[str]:
+def remarks(
+    name: str, evidence: Evidence, form: str | None, unit: str, guessed: bool
+) -> Iterator[Message]:
     """Say what a user would not assume of a column. `guessed` is whether its kind was left open."""
     rows = evidence.rows
     if form == Sign.WORD:
         if Sign.NA in rows:
-            yield f"has 'NA', read as missing. If it is a code, give {option('not_na', ['NA'])}."
+            advice = Message("If it is a code, give {option}.", option=option("not_na", ["NA"]))
+            yield remark(_read_as_missing(name, "NA"), advice)
         if guessed and Sign.NUMBER_AS_TEXT in rows and Sign.WORD not in rows:
-            yield "holds numbers stored as text, which were read as categories."
+            yield Message(
+                "Column {name!r} holds numbers stored as text, which were read as categories.",
+                name=name,
+            )
         elif guessed and rows.get(Sign.NUMBER, 0) > rows.get(Sign.WORD, rows.get(Sign.TEXT, 0)):
-            yield "mixes numbers with bands, codes or words, so it was read as categories."
+            yield Message(
+                "Column {name!r} mixes numbers with bands, codes or words, so it was read as "
+                "categories.",
+                name=name,
+            )
         return
     if form == Sign.DATE:
-        yield "holds dates, which were read as days since 1970-01-01."
+        yield Message(
+            "Column {name!r} holds dates, which were read as days since 1970-01-01.", name=name
+        )
     if form == Sign.TIME:
-        yield "holds times, which were read as fractions of a day: 06:00:00 is 0.25."
+        yield Message(
+            "Column {name!r} holds times, which were read as fractions of a day: 06:00:00 is 0.25.",
+            name=name,
+        )
     if Sign.SHORT_YEAR in rows and Sign.UNUSUAL_YEAR not in rows:
-        years = f"{USUAL_YEARS[0]} to {USUAL_YEARS[-1]}"
-        yield f"has years of two digits. They are {years}, unless {option('earliest_year')} is given."
+        fact = Message(
+            "Column {name!r} has years of two digits. They are {first} to {last}.",
+            name=name,
+            first=USUAL_YEARS[0],
+            last=USUAL_YEARS[-1],
+        )
+        yield remark(
+            fact, Message("{option} sets another first year.", option=option("earliest_year"))
+        )
     if unit == "%":
-        yield "holds percentages, which were read as fractions: 12% is 0.12."
+        yield Message(
+            "Column {name!r} holds percentages, which were read as fractions: 12% is 0.12.",
+            name=name,
+        )
     elif unit:
-        yield f"holds amounts in {unit!r}, which were read as plain numbers."
+        yield Message(
+            "Column {name!r} holds amounts in {unit!r}, which were read as plain numbers.",
+            name=name,
+            unit=unit,
+        )
     if Sign.DASH in rows:
-        yield f"has '-', read as missing. If it means zero, give {option('not_na', ['-'])}."
+        advice = Message("If it means zero, give {option}.", option=option("not_na", ["-"]))
+        yield remark(_read_as_missing(name, "-"), advice)
     if guessed and Sign.NUMBER_AS_TEXT in rows:
-        yield "holds numbers stored as text, which were read as numbers."
+        yield Message(
+            "Column {name!r} holds numbers stored as text, which were read as numbers.", name=name
+        )
     elif guessed and Sign.PADDED in rows:
         example = quoted(evidence.example(Sign.PADDED).text)
-        yield f"has {example}, and was read as numbers. If these are codes, use C() in a formula."
+        fact = Message(
+            "Column {name!r} has {example}, and was read as numbers.", name=name, example=example
+        )
+        yield remark(fact, Message("If these are codes, use C() in a formula."))
+
+
+def _read_as_missing(name: str, cell: str) -> Message:
+    return Message("Column {name!r} has {cell!r}, read as missing.", name=name, cell=cell)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fitline.errors import InputError
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.linalg.compiling import compiled
 from fitline.reading import arrow
@@ -52,10 +53,12 @@ class DelimitedFile:
         if _lacks_a_name_for_row_names(rows, head, splitting.delimiter):
             rows[0] = ["", *rows[0]]
             note(
-                "The header has a name fewer than the rows have cells, so the first names the rows."
+                Message(
+                    "The header has a name fewer than the rows have cells, so the first names the rows."
+                )
             )
         self._layout = header_footer.find_layout(
-            rows, options, lambda row: f"line {starts[row] + 1}", note
+            rows, options, lambda row: Message("line {n}", n=starts[row] + 1), note
         )
         self._skip_bytes = sum(map(len, lines[: starts[self._layout.start]]))
         self._has_gaps = False  # looking for missing values takes a tenth of the parser's time
@@ -244,7 +247,7 @@ class DelimitedFile:
             rows = self._splitting.records(data)
             return [above for above, cells in rows if len(cells) == self._layout.width]
 
-        return lambda row: f"line {first_line + lines()[min(row, len(lines()) - 1)]}"
+        return lambda row: Message("line {n}", n=first_line + lines()[min(row, len(lines()) - 1)])
 
     def _without_footer(self, data: bytes, first_line: int, selection: Selection) -> bytes:
         blank = b"\r\n " + self._splitting.delimiter.encode()

@@ -9,6 +9,7 @@ from itertools import pairwise, takewhile
 from typing import TypeAlias
 
 from fitline.errors import InputError
+from fitline.language import Message, remark
 from fitline.reading.cells.amounts import parse_amount
 from fitline.reading.cells.dates import parse_date
 from fitline.reading.cells.words import missing_values
@@ -159,10 +160,12 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, place: Place, note: N
         has_two_rows, has_header = False, bool(options.header)
     if at > (first := min(head.counts)):
         title = quoted(" ".join(filled_cells(rows[first])))
-        note(
-            f"The table starts at {place(at)}. What is above it was skipped: {title}. "
-            f"{option('header')} names another line."
+        fact = Message(
+            "The table starts at {place}. What is above it was skipped: {title}.",
+            place=place(at),
+            title=title,
         )
+        note(remark(fact, Message("{option} names another line.", option=option("header"))))
     header, start = list(rows[at]), at + has_header
     body = [rows[index] for index in head.counts if index >= start]
     if has_header and options.header is None:  # numpy.savetxt writes the header as a comment
@@ -171,11 +174,17 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, place: Place, note: N
         header = [numbered(k) for k in range(len(header))]
         header[-1] *= _has_content(body, len(header) - 1)  # a separator may end each row
         if options.header is None:
-            note(
-                f"The file has no header, as {place(at)} holds values. Its columns are called "
-                f"{numbered(0)}, {numbered(1)} and so on. "
-                f"If that line is one, give its number as {option('header')}."
+            fact = Message(
+                "The file has no header, as {place} holds values. Its columns are called {first}, "
+                "{second} and so on.",
+                place=place(at),
+                first=numbered(0),
+                second=numbered(1),
             )
+            advice = Message(
+                "If that line is one, give its number as {option}.", option=option("header")
+            )
+            note(remark(fact, advice))
     elif has_two_rows or (head.counts.get(at - 1, 0) > 2 and head.could_be_a_header(rows[at - 1])):
         # A name that is merged over both rows of a header stands in the upper one.
         upper = [*rows[at - 1], *[""] * len(header)]
@@ -211,10 +220,12 @@ def footer_length(
         start -= 1
     for index in range(start, len(rows)):
         if cells := filled_cells(rows[index]):
-            note(
-                f"{place(index).capitalize()} was skipped as a footnote: {quoted(cells[0])}. "
-                f"{option('footer', 0)} skips none."
+            fact = Message(
+                "{place!c} was skipped as a footnote: {text}.",
+                place=place(index),
+                text=quoted(cells[0]),
             )
+            note(remark(fact, Message("{option} skips none.", option=option("footer", 0))))
             break
     return len(rows) - start
 

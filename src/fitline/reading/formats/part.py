@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
+from fitline.language import Message
 from fitline.reading.cells.ambiguity import Dialect
 from fitline.reading.columns import Place
 
@@ -56,4 +57,5 @@ def counting_from(first: int, noun: str = "row") -> Place:
 
 
 def _counted(first: int, noun: str, row: int) -> str:
-    return f"{noun} {first + row}"
+    number = first + row
+    return Message("line {n}", n=number) if noun == "line" else Message("row {n}", n=number)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyreadstat
 
 from fitline.errors import InputError
+from fitline.language import Message, remark
 from fitline.reading import arrow
 from fitline.reading.columns import Labels, Note, Numbers
 from fitline.reading.formats.part import TYPED, CellBlock, Selection, counting_from
@@ -80,8 +81,13 @@ class StatisticalFile:
                 [labels.get(v, str(v)) for v in found.levels]
             )
         if named:
-            self._note(
-                f"Column {name!r} was read as numbers, since only some values have labels: "
-                f"{listing(named)}. If one stands for a missing value, give it as {option('na')}."
+            fact = Message(
+                "Column {name!r} was read as numbers, since only some values have labels: {labels}.",
+                name=name,
+                labels=listing(named),
             )
+            advice = Message(
+                "If one stands for a missing value, give it as {option}.", option=option("na")
+            )
+            self._note(remark(fact, advice))
         return cells

@@ -18,6 +18,7 @@ from python_calamine import (
 )
 
 from fitline.errors import InputError
+from fitline.language import Message, remark
 from fitline.reading import arrow
 from fitline.reading.cells.ambiguity import Dialect
 from fitline.reading.columns import Note, among
@@ -122,8 +123,10 @@ def _fill_merged(rows: list[list[Any]], merged: Sequence[Any], note: Note) -> No
         rows[row][left] = rows[top][left]
     if covered:
         note(
-            f"Cells that are merged across rows, as from row {covered[0][1] + 1}, "
-            "count for each of those rows."
+            Message(
+                "Cells that are merged across rows, as from row {n}, count for each of those rows.",
+                n=covered[0][1] + 1,
+            )
         )
 
 
@@ -165,5 +168,8 @@ def _first_table(book: Any, in_ods: Merged, note: Note) -> tuple[Any, Sequence[A
         raise InputError("The workbook is empty.")
     if len(visible) > 1:
         name = chosen[0].name
-        note(f"Of the sheets {listing(visible)}, {name!r} was read. --sheet picks another.")
+        fact = Message(
+            "Of the sheets {sheets}, {name!r} was read.", sheets=listing(visible), name=name
+        )
+        note(remark(fact, Message("--sheet picks another.")))
     return chosen

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.language import Message, commas, remark
 from fitline.linalg.arrays import Array
 from fitline.reading.cells.evidence import Sign
 from fitline.reading.cells.parsing import Parsed
@@ -106,33 +107,52 @@ class TotalsFinder:
         is_broad = any(verdict.is_broad for verdict in verdicts.values())
         if self._is_eager or (score >= _SURE_AT_THE_FOOT and is_broad):
             return True
-        what = f"{place(min(verdicts)).capitalize()} has the sum or the mean of the rows above it"
+        what = Message(
+            "{place!c} has the sum or the mean of the rows above it", place=place(min(verdicts))
+        )
         if score >= _SURE_AT_THE_FOOT:
             raise InputError(
                 f"{what} in one column. Give {_SKIP} if it is a total, or else {_KEEP}."
             )
-        self._note(f"{what}, perhaps by chance, and was read as data. {_SKIP} leaves it out.")
+        fact = Message("{what}, perhaps by chance, and was read as data.", what=what)
+        advice = Message("{option} leaves it out.", option=_SKIP)
+        self._note(remark(fact, advice, _may_be_a_total(place(min(verdicts)))))
         return False
 
     def _add_notes(self, columns: Sequence[Parsed], found: list[int], place: Place) -> None:
         if self._places:
-            more = f" and {self._n_found - 3:,} more" * (self._n_found > 3)
-            verb = "was" if self._n_found == 1 else "were"
-            self._note(
-                f"{', '.join(self._places).capitalize()}{more} {verb} skipped for holding totals of "
-                f"rows above. {_KEEP} keeps such rows."
+            places = commas(self._places)
+            if self._n_found > 3:
+                places = Message("{shown} and {n:,} more", shown=places, n=self._n_found - 3)
+            fact = Message(
+                "{places!c} were skipped for holding totals of rows above.", places=places
             )
+            if self._n_found == 1:
+                fact = Message(
+                    "{place!c} was skipped for holding totals of rows above.", place=places
+                )
+            self._note(remark(fact, Message("{option} keeps such rows.", option=_KEEP)))
         for words in (column.words for column in columns[:MOST_WITNESSES] if column.words):
             named = [k for k, level in enumerate(words.levels) if _NAMED_TOTAL.search(str(level))]
             if named and len(
                 rows := np.setdiff1d(np.flatnonzero(np.isin(words.codes, named)), found)
             ):
                 label = quoted(str(words.levels[words.codes[rows[0]]]))
-                self._note(
-                    f"{place(int(rows[0])).capitalize()} has {label}, but its numbers do not prove it "
-                    f"a total of rows above, so it was read as data. {_SKIP} asks for less proof."
+                fact = Message(
+                    "{place!c} has {label}, but its numbers do not prove it a total of rows above, "
+                    "so it was read as data.",
+                    place=place(int(rows[0])),
+                    label=label,
                 )
+                advice = Message("{option} asks for less proof.", option=_SKIP)
+                self._note(remark(fact, advice, _may_be_a_total(place(int(rows[0])))))
                 return
+
+
+def _may_be_a_total(place: str) -> Message:
+    return Message(
+        "{place!c} may be a total of other rows. If so, it distorts the findings.", place=place
+    )
 
 
 def _weigh_all(
