@@ -185,6 +185,19 @@ def _diagnostics(command: argparse.ArgumentParser) -> None:
     options.result(command)
 
 
+def _export(command: argparse.ArgumentParser) -> None:
+    options.saved_model(command, "--to {sql,onnx} ")
+    add = command.add_argument
+    add("--to", required=True, choices=("sql", "onnx"), help="a SELECT statement, or a graph")
+    add("--out", metavar="FILE", help="the file to write (standard output)")
+    add("--unseen", choices=("missing", "average"), help="what a new level gives (as fitted)")
+    options.back_transform(command)
+    add = command.add_argument_group("SQL").add_argument
+    add("--dialect", help="sqlite, duckdb, postgres, mysql, bigquery, snowflake or spark (sqlite)")
+    add("--table", metavar="NAME", help="the table or view that holds the rows (data)")
+    add("--schema", metavar="NAME", help="where it lies, such as sales or warehouse.sales")
+
+
 _COMMANDS = (
     _Command(
         "commands.fit",
@@ -244,6 +257,13 @@ _COMMANDS = (
         "give each training row's leverage and influence",
         _diagnostics,
         "model.json loans.csv --out influence.csv",
+    ),
+    _Command(
+        "exporting.export",
+        "write a saved model as SQL or ONNX, to predict without Python",
+        _export,
+        """model.json --to sql --dialect postgres --table customers
+        model.json --to onnx --out model.onnx""",
     ),
     _Command(
         "commands.compare",

@@ -1,13 +1,16 @@
 """An event that happens or does not: a share of some trials, or one of two classes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fitline import graph
 from fitline.families.family import FitSums, class_null_loss, weighted_sum
 from fitline.families.glm import Glm, log_gamma, of_counts, y_log_ratio
 from fitline.families.links import CLOGLOG, LOGIT, PROBIT, ProbabilityLink
 from fitline.families.responses import Amounts, Classes
+from fitline.graph import Node, PredictionNodes
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
@@ -97,6 +100,10 @@ class Binomial(Glm):
             return xp.concatenate([xp.exp(-self.link.non_event(eta).value), self.link.mean(eta)])
         return self.link.mean(xp.concatenate([-eta, eta]))
 
+    def prediction_nodes(self, eta: Sequence[Node], threshold: float) -> PredictionNodes:
+        probabilities = self.link.probability_nodes(eta[0])
+        return PredictionNodes(probabilities[1], probabilities)
+
     def pearson_variance(self, eta: Array, weights: Array) -> Array | None:
         variance = self.variance(self.link.mean(eta[0]))
         return 2 + (1 / variance - 6) / weights
@@ -179,6 +186,11 @@ class Binary(Binomial):
         if threshold == 0.5:  # there, eta has more digits than the probability
             return (eta[0] > self.link.eta(0.5)).astype(namespace(eta).intp)
         return (self.link.mean(eta[0]) > threshold).astype(namespace(eta).intp)
+
+    def prediction_nodes(self, eta: Sequence[Node], threshold: float) -> PredictionNodes:
+        probabilities = self.link.probability_nodes(eta[0])
+        x, cut = (eta[0], self.link.eta(0.5)) if threshold == 0.5 else (probabilities[1], threshold)
+        return PredictionNodes(graph.cases((x > cut, 1), (x <= cut, 0)), probabilities)
 
     def expected_slopes(self, eta: Array) -> Array:
         of_event = super().expected_slopes(eta)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, ClassVar, NamedTuple, Self
@@ -17,6 +17,7 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.families.responses import Response
+from fitline.graph import Node, PredictionNodes
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
@@ -248,6 +249,10 @@ class Family(ABC):
         """Return each row's mean, or its likeliest class's code. The caller may know `expected`."""
         expected = self.expected(eta) if expected is None else expected
         return expected.argmax(axis=0) if self.response.n_classes else expected[0]
+
+    @abstractmethod
+    def prediction_nodes(self, eta: Sequence[Node], threshold: float) -> PredictionNodes:
+        """Return `predicted` and `probabilities`, as a calculation that can be exported."""
 
     @abstractmethod
     def expected_slopes(self, eta: Array) -> Array:

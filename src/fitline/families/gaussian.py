@@ -1,6 +1,7 @@
 """The linear model: a normal target of constant variance, fitted by least squares."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from fitline.families.family import Family, FitSums, Method, NullModel, f_test, information_criteria
 from fitline.families.responses import Amounts
+from fitline.graph import Node, PredictionNodes
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
@@ -59,6 +61,9 @@ class Gaussian(Family):
 
     def expected(self, eta: Array) -> Array:
         return eta
+
+    def prediction_nodes(self, eta: Sequence[Node], threshold: float) -> PredictionNodes:
+        return PredictionNodes(eta[0])
 
     def expected_slopes(self, eta: Array) -> Array:
         return namespace(eta).ones_like(eta)[None]

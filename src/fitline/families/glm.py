@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -12,6 +13,7 @@ from fitline.errors import InputError
 from fitline.families.family import Family, NullModel
 from fitline.families.links import LOG, Link, special_function
 from fitline.families.responses import Amounts
+from fitline.graph import Node, PredictionNodes
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
@@ -141,6 +143,9 @@ class Glm(Family):
 
     def expected(self, eta: Array) -> Array:
         return self.link.mean(eta)
+
+    def prediction_nodes(self, eta: Sequence[Node], threshold: float) -> PredictionNodes:
+        return PredictionNodes(self.link.mean_node(eta[0]))
 
     def expected_slopes(self, eta: Array) -> Array:
         return self.link.slope(eta, self.link.mean(eta))[None]

@@ -3,11 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from fitline import graph
 from fitline.functions import sigmoid
+from fitline.graph import Node
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace, to_host
 
@@ -28,6 +31,10 @@ class Link(ABC):
     def mean(self, eta: Array) -> Array: ...
 
     @abstractmethod
+    def mean_node(self, eta: Node) -> Node:
+        """Return `mean`, as a calculation that can be exported."""
+
+    @abstractmethod
     def eta(self, mean: Any) -> Any:
         """Return the linear predictor that gives this mean."""
 
@@ -46,6 +53,9 @@ class Identity(Link):
     def mean(self, eta: Array) -> Array:
         return eta
 
+    def mean_node(self, eta: Node) -> Node:
+        return eta
+
     def eta(self, mean: Any) -> Any:
         return mean
 
@@ -61,6 +71,9 @@ class Log(Link):
 
     def mean(self, eta: Array) -> Array:
         return namespace(eta).exp(eta)
+
+    def mean_node(self, eta: Node) -> Node:
+        return graph.exp(eta)
 
     def eta(self, mean: Any) -> Any:
         return np.log(mean)
@@ -91,12 +104,22 @@ class ProbabilityLink(Link):
         value, first, second = self.event(-eta)
         return Surprisal(value, -first, second)
 
+    @abstractmethod
+    def probability_nodes(self, eta: Node) -> tuple[Node, Node]:
+        """Return the probabilities of no event and of an event."""
+
+    def mean_node(self, eta: Node) -> Node:
+        return self.probability_nodes(eta)[1]
+
 
 class Logit(ProbabilityLink):
     name, ratio_name = "logit", Message("odds ratio")
 
     def mean(self, eta: Array) -> Array:
         return sigmoid(eta)
+
+    def probability_nodes(self, eta: Node) -> tuple[Node, Node]:
+        return graph.sigmoids(eta)
 
     def eta(self, mean: Any) -> Any:
         return np.log(mean / (1 - mean))
@@ -118,11 +141,35 @@ class Logit(ProbabilityLink):
         return Surprisal(value, -xp.where(eta > 0, rarer, likelier), rarer * likelier)
 
 
+@cache
+def _normal_tail_polynomial() -> list[float]:
+    """Return the P for which Φ(-z) = t exp(-z² / 2) P(2 t - 1), with t = 4 / (4 + z) and z ≥ 0.
+
+    Few databases have Φ. This P interpolates it at Chebyshev's points, to 1e-13 of its value.
+    """
+
+    def exact(u: Array) -> Array:
+        t = (u + 1) / 2
+        return special_function("erfcx", (4 / t - 4) / math.sqrt(2)) / (2 * t)
+
+    chebyshev: Any = np.polynomial.chebyshev
+    return chebyshev.cheb2poly(chebyshev.chebinterpolate(exact, 22)).tolist()
+
+
 class Probit(ProbabilityLink):
     name = "probit"
 
     def mean(self, eta: Array) -> Array:
         return special_function("ndtr", eta)
+
+    def probability_nodes(self, eta: Node) -> tuple[Node, Node]:
+        z = graph.cases((abs(eta) > 40, 40), otherwise=abs(eta))  # the tail is 0 from there on
+        t = 4 / (4 + z)
+        tail = t * graph.exp(-0.5 * z * z) * graph.polynomial(2 * t - 1, _normal_tail_polynomial())
+        return (
+            graph.cases((eta > 0, tail), otherwise=1 - tail),
+            graph.cases((eta < 0, tail), otherwise=1 - tail),
+        )
 
     def eta(self, mean: Any) -> Any:
         return special_function("ndtri", np.array(mean))[()]
@@ -150,6 +197,13 @@ class ComplementaryLogLog(ProbabilityLink):
 
     def mean(self, eta: Array) -> Array:
         return -namespace(eta).expm1(-self._rate(eta))
+
+    def probability_nodes(self, eta: Node) -> tuple[Node, Node]:
+        rate = graph.exp(graph.cases((eta > 700, 700), otherwise=eta))
+        none = graph.exp(-rate)
+        # For a small rate, 1 - exp(-rate) loses its digits, and its series keeps them.
+        series = graph.polynomial(rate, [0, 1, -1 / 2, 1 / 6, -1 / 24])
+        return none, graph.cases((rate < 1e-3, series), otherwise=1 - none)
 
     def eta(self, mean: Any) -> Any:
         return np.log(-np.log1p(-mean))

@@ -4,16 +4,19 @@ P(y <= k) = sigmoid(cut[k] - eta). The first cut point is held at 0, so that eta
 intercept. A summary moves that intercept into the cut points, as R's `clm` shows them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
+from fitline import graph
 from fitline.families.family import Family, Method, NullModel, class_null_loss, weighted_sum
 from fitline.families.links import LOGIT, Surprisal
 from fitline.families.responses import Classes
 from fitline.functions import sigmoid
+from fitline.graph import Node, PredictionNodes
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.linalg.matrix import bordered_sums
@@ -149,6 +152,14 @@ class Ordinal(Family):
         edges = xp.asarray(self.edges)[:, None]
         width = -xp.expm1(edges[:-1] - edges[1:])
         return sigmoid(edges[1:] - eta) * sigmoid(eta - edges[:-1]) * width
+
+    def prediction_nodes(self, eta: Sequence[Node], threshold: float) -> PredictionNodes:
+        cuts = self.edges[1:-1]
+        below, above = zip(*(graph.sigmoids(eta[0] - cut) for cut in cuts), strict=True)
+        widths = -np.expm1(-np.diff(cuts))
+        between = [below[k + 1] * above[k] * width for k, width in enumerate(widths)]
+        shares = below[0], *between, above[-1]
+        return PredictionNodes(graph.match(graph.largest(shares), shares), shares)
 
     def _of_edges(self, values: Array) -> Array:
         """From a derivative of P(y < edge) by each edge, return those of the classes' shares."""

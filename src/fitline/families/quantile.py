@@ -1,6 +1,7 @@
 """A quantile of the target, such as its median (Koenker and Bassett, 1978)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -9,6 +10,7 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.families.family import Family, FitSums, Method, NullModel, information_criteria
 from fitline.families.responses import Amounts
+from fitline.graph import Node, PredictionNodes
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
@@ -77,6 +79,9 @@ class Quantile(Family):
 
     def expected(self, eta: Array) -> Array:
         return eta
+
+    def prediction_nodes(self, eta: Sequence[Node], threshold: float) -> PredictionNodes:
+        return PredictionNodes(eta[0])
 
     def expected_slopes(self, eta: Array) -> Array:
         return namespace(eta).ones_like(eta)[None]

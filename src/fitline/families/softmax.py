@@ -1,13 +1,16 @@
 """One of three or more classes, each with a score: multinomial logistic regression."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
+from fitline import graph
 from fitline.families.family import Family, NullModel, class_null_loss
 from fitline.families.responses import Classes
 from fitline.functions import softmax
+from fitline.graph import Node, PredictionNodes
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.linalg.dense import Dense
@@ -97,6 +100,12 @@ class Softmax(Family):
 
     def predicted(self, eta: Array, expected: Array | None, threshold: float) -> Array:
         return eta.argmax(axis=0)
+
+    def prediction_nodes(self, eta: Sequence[Node], threshold: float) -> PredictionNodes:
+        top = graph.largest(eta)
+        odds = [graph.exp(score - top) for score in eta]
+        total = graph.total(odds)
+        return PredictionNodes(graph.match(top, eta), tuple(own / total for own in odds))
 
     def expected_slopes(self, eta: Array) -> Array:
         """Return p_c (δ_ck - p_k), for each class c and each class k after the first."""

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from fitline import graph
 from fitline.design.design import Factor
 from fitline.errors import InputError
 from fitline.families import Family
@@ -48,6 +49,9 @@ class Unlogged(Link):
 
     def mean(self, eta: Array) -> Array:
         return self.smearing * np.exp(self.unit * eta) - self.shift
+
+    def mean_node(self, eta: graph.Node) -> graph.Node:
+        return self.smearing * graph.exp(self.unit * eta) - self.shift
 
     def eta(self, mean: Any) -> Any:
         return np.log((mean + self.shift) / self.smearing) / self.unit

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sized
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fitline.design.design import column_kinds
 from fitline.design.encoding import Encoding
 from fitline.errors import CollinearityWarning, FitlineWarning, warn
+from fitline.families import Family
 from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.model.choices import read_options
@@ -26,11 +28,9 @@ from fitline.reading.staging import Opened, is_dask, opened
 from fitline.reading.wanted import Wanted
 
 if TYPE_CHECKING:
-    pass
+    from onnx import ModelProto
 
-from abc import ABC, abstractmethod
-
-from fitline.families import Family
+    from fitline.model.record_route import RecordRoute
 
 
 class Predicting(ABC):
@@ -88,14 +88,24 @@ class Predicting(ABC):
         """Return a value or a class for each row; NaN or None where the row lacks a value.
 
         For a target such as log(y), `back_transform` gives the mean of y itself.
-        A Dask frame gives a lazy Dask array, here and in the two methods below.
+        A Dask frame gives a lazy Dask array, here and in the two methods below. One record, or a
+        list of them, takes microseconds for each.
+
+        >>> import fitline
+        >>> model = fitline.fit({"length": [1, 2, 3], "cost": [3, 5, 7]}, "cost")
+        >>> model.predict({"length": 10}).round(6)
+        array([21.])
         """
+        if (found := self._of_records(data, reading, False, back_transform)) is not None:
+            return found
         return self._per_row(
             data, reading, self._predictor(back_transform=back_transform), "values"
         )
 
     def predict_proba(self, data: Any, **reading: Unpack[Reading]) -> Any:
         """Return the probabilities, with a column for each of the `classes`."""
+        if (found := self._of_records(data, reading, True, False)) is not None:
+            return found
         return self._per_row(data, reading, self._predictor(probabilities=True), "probabilities")
 
     def predict_interval(
@@ -134,6 +144,57 @@ class Predicting(ABC):
             for batch in wanted.batches(table, raw=True)
         )
 
+    def to_sql(
+        self,
+        table: str,
+        dialect: str = "sqlite",
+        *,
+        schema: str | None = None,
+        back_transform: bool = False,
+    ) -> str:
+        """Return a SELECT of a table's columns, its `prediction`, and each `probability_CLASS`.
+
+        `dialect` is sqlite, duckdb, postgres, mysql, bigquery, snowflake or spark. `schema` is
+        where the table lies, such as "warehouse.sales". A row without a prediction gets NULL.
+
+        >>> import fitline, sqlite3
+        >>> model = fitline.fit({"length": [1, 2, 3], "cost": [3, 5, 7]}, "cost")
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = database.execute("CREATE TABLE pipes AS SELECT 10 AS length")
+        >>> [(length, round(cost, 6)) for length, cost in database.execute(model.to_sql("pipes"))]
+        [(10, 21.0)]
+        >>> database.close()
+        """
+        from fitline.export.sql import select_statement
+        from fitline.model.describing import description_of
+
+        description = description_of(self._predictor(back_transform=back_transform))
+        return select_statement(description, table, schema, dialect)
+
+    def to_onnx(self, *, back_transform: bool = False) -> ModelProto:
+        """Return an ONNX model with an input for each column, of shape (n,), as double or string.
+
+        Its outputs are `prediction` and, for classes, `probabilities`.
+        """
+        from fitline.export.onnx_model import onnx_model
+        from fitline.model.describing import description_of
+
+        return onnx_model(description_of(self._predictor(back_transform=back_transform)))
+
+    @cached_property
+    def _record_route(self) -> RecordRoute:
+        from fitline.model.record_route import RecordRoute
+
+        return RecordRoute()
+
+    def _of_records(
+        self, data: Any, reading: Reading, probabilities: bool, back_transform: bool
+    ) -> Array | None:
+        """Return the predictions for a few plain records, or None to take the general route."""
+        if reading or (records := _as_records(data)) is None:
+            return None
+        return self._record_route.predict(records, self._predictor, probabilities, back_transform)
+
     def _warn_of_reading(self, data: Opened) -> None:
         """Say what was made of this table but not of the training table: a result has no notes."""
         for note in data.table.notes:
@@ -147,6 +208,7 @@ class Predicting(ABC):
 
     def _per_row(self, data: Any, reading: Reading, predictor: Task[Predictions], part: str) -> Any:
         task: Callable[[Chunk], Array] = partial(_predicted, predictor, part)
+        data = _as_records(data) or data
         with opened(data, read_options(reading)) as source:
             wanted = self._inputs(source.table)
             if is_dask(data):
@@ -158,6 +220,20 @@ class Predicting(ABC):
         if undetermined := sum(found.undetermined for found in parts):
             warn(undetermined_note(undetermined), CollinearityWarning)
         return join([getattr(found, part) for found in parts] or [task(empty_chunk(wanted.names))])
+
+
+def _as_records(data: Any) -> list[dict[Any, Any]] | None:
+    """Return one record, or a list of them, as a list. A dict that holds a list is a table."""
+    if isinstance(data, dict):
+        return [data] if data and all(map(_is_one_cell, map(type, data.values()))) else None
+    if isinstance(data, (list, tuple)) and data and all(isinstance(row, dict) for row in data):
+        return list(data)
+    return None
+
+
+@cache
+def _is_one_cell(kind: type) -> bool:
+    return issubclass(kind, (str, bytes)) or not issubclass(kind, (Iterable, Sized))
 
 
 def _predicted(predictor: Task[Predictions], part: str, chunk: Chunk) -> Array:

@@ -1,0 +1,5 @@
+"""A description as one SELECT statement."""
+
+from fitline.export.sql.statement import select_statement
+
+__all__ = ["select_statement"]
