@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from fitline.model import Model, fit
     from fitline.model.anova import anova
     from fitline.model.groups.models import Models
+    from fitline.model.side_by_side import table
 
 __version__ = "0.1.0"
 
@@ -78,6 +79,7 @@ __all__ = [
     "relu",
     "sigmoid",
     "softmax",
+    "table",
 ]
 
 _HOMES = {
@@ -99,6 +101,7 @@ _HOMES = {
     "functions": ("one_hot", "relu", "sigmoid", "softmax"),
     "model.groups.models": ("Models",),
     "model.anova": ("anova",),
+    "model.side_by_side": ("table",),
     "inference.summary": ("Summary",),
     "loading": ("load",),
     "model": ("Model", "fit"),

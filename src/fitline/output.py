@@ -12,6 +12,7 @@ from fitline.errors import InputError
 
 _OPEN_FILES = "/proc/self/fd"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods")
+_NOT_PAGES = (".pdf", ".docx", ".doc", ".json", ".png", ".svg", ".md", ".tex")
 
 
 @contextmanager
@@ -41,6 +42,14 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def is_table_name(path: str | os.PathLike[str]) -> bool:
     """Whether other programs would take a file of this name for a table."""
     return os.fspath(path).lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
+
+
+def check_page_name(path: str | os.PathLike[str]) -> None:
+    if is_table_name(path) or os.fspath(path).lower().endswith(_NOT_PAGES):
+        raise InputError(
+            f"A report is a web page, and {os.fspath(path)!r} names another kind of file. End it in "
+            ".html; a browser prints that as PDF."
+        )
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from fitline.language import Message
+from fitline.language import Message, translated
 
 # Control characters and line separators, and the marks that reverse the direction of text.
 _HIDDEN = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
@@ -11,8 +11,8 @@ _ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _HIDDE
 
 
 def printable(text: object) -> str:
-    """Return the text with whatever a terminal would obey written as an escape."""
-    return str(text).translate(_ESCAPES)
+    """Return the text in the language in use, and whatever a terminal would obey as an escape."""
+    return translated(text).translate(_ESCAPES)
 
 
 def width(text: str) -> int:

@@ -239,8 +239,8 @@ def test_each_command_tells_of_a_scale_or_a_threshold(run, data, options, note):
 def test_report_sets_accuracy_beside_that_of_guessing(run):
     run("fit ill.csv --target ill --counts n --report r.html")
     page = Path("r.html").read_text("utf-8")
-    assert "<strong>70.0%</strong> classified right" in page  # 40 + 30 of 100
-    assert "<strong>60.0%</strong> right by always guessing" in page  # 40 + 20 are "no"
+    assert "<strong>70.0%</strong> of the rows are classified right" in page  # 40 + 30 of 100
+    assert "<strong>60.0%</strong> would be, by always guessing" in page  # 40 + 20 are "no"
 
 
 def test_row_of_totals_is_not_fitted_but_gets_a_prediction(run):

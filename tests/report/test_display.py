@@ -1,5 +1,6 @@
 """A summary as text and as HTML. The expected figures are R's."""
 
+import re
 import xml.etree.ElementTree as ET
 from dataclasses import replace
 
@@ -52,7 +53,26 @@ def test_logistic_table_has_odds_ratios():
     shown = str(fitline.fit(CARS, formula="am ~ wt").summary)
     assert rows(shown, "wt")[0][:5] == ["-4.024", "1.437", "-2.80", "0.0051", "0.01788"]
     assert rows(shown, "true \\ predicted") == [["0", "1"]]
-    assert rows(shown, "0") + rows(shown, "1") == [["18", "1"], ["2", "11"]]
+    # Each class has its rows, precision, recall and F1, and then its line of the confusion matrix.
+    assert rows(shown, "0") == [["19", "0.9000", "0.9474", "0.9231"], ["18", "1"]]
+    assert rows(shown, "1") == [["13", "0.9167", "0.8462", "0.8800"], ["2", "11"]]
+
+
+def test_a_ratio_near_one_keeps_the_digits_that_matter():
+    term = Term("income", None, 2.1e-5, 5e-6, 4.2, 1e-5, 1.1e-5, 3.1e-5)
+    shown = as_text(replace(fitline.fit(CARS, formula="am ~ wt").summary, terms=(term,)))
+    assert rows(shown, "income")[0][4:7] == ["1.000021", "1.000011", "1.000031"]
+
+
+def test_a_summary_prints_in_chinese_and_stays_english_to_programs():
+    cars = CARS.rename(columns={"am": "手动", "wt": "重量"})
+    summary = fitline.fit(cars, formula="手动 ~ 重量", test_size=0.25).summary
+    chinese = summary(language="zh")
+    assert set(re.findall("[A-Za-z]{2,}", str(chinese))) == {"ROC", "AUC", "AIC", "BIC"}
+    assert "优势比" in chinese._repr_html_()
+    assert chinese.to_dict() == summary.to_dict()
+    with pytest.raises(fitline.InputError, match="'en' or 'zh'"):
+        summary(language="fr")
 
 
 def test_extreme_odds_ratios_stay_short_and_finite():

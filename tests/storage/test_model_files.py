@@ -148,5 +148,5 @@ def test_a_loaded_model_reports_with_and_without_rows(tmp_path):
     model.report(tmp_path / "bare.html")
     model.report(tmp_path / "full.html", ROWS.assign(y=[0.0, 1, 2, 3]))
     bare, full = ((tmp_path / f"{name}.html").read_text("utf-8") for name in ("bare", "full"))
-    assert "city[T.上海]" in bare
+    assert "上海" in bare
     assert full.count("<svg") > bare.count("<svg")

@@ -151,7 +151,7 @@ def test_held_out_rows_are_stratified_seeded_and_scored(sales):
     assert_matches(model, reference)
     assert (abs(sales.sold[held].value_counts() - sales.sold.value_counts() / 4) <= 0.5).all()
     assert model.summary.test_metrics["accuracy"] == pytest.approx(right.mean())
-    assert (model.preview.held_out, len(model.preview.y)) == (True, held.sum())
+    assert model.with_rows(None).checked.chunk.n_rows == held.sum()
     for seed, same in [(0, True), (1, False)]:
         again = fitline.fit(sales, formula="sold ~ x + z", test_size=0.25, random_state=seed)
         assert (again.coefficients == model.coefficients) == same

@@ -60,7 +60,7 @@ def assert_same_model(data, frame, options):
     for actual, wanted in pairs:
         for name in wanted or ():
             assert_allclose(actual[name], wanted[name], rtol=1e-6)
-    assert_allclose(model.preview.y, expected.preview.y)
+    assert_allclose(model.with_rows(None).eta, expected.with_rows(None).eta, atol=1e-6)
     return model, expected
 
 

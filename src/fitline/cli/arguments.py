@@ -84,6 +84,8 @@ def _fit(command: argparse.ArgumentParser) -> None:
     add("--terms", metavar="FILE", help="write the coefficients as .csv, .tsv, .xlsx or .parquet")
     add("--report", metavar="FILE", help="write a self-contained HTML page")
     add("--plot", metavar="FILE", help="draw the fit as PNG, SVG or PDF")
+    add("--title", help="of the report and the plot")
+    options.language(add)
     add("--json", action="store_true", help="print the summary as JSON")
 
     add = command.add_argument_group("inference").add_argument
@@ -134,6 +136,12 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
     options.model_and_data(command)
     command.add_argument("--where", metavar="CONDITION", help="measure only on these rows")
     command.add_argument("--json", action="store_true", help="print the metrics as JSON")
+    options.language(command.add_argument)
+
+
+def _summary(command: argparse.ArgumentParser) -> None:
+    _of_model(command)
+    options.language(command.add_argument)
 
 
 def _of_model(command: argparse.ArgumentParser) -> None:
@@ -248,7 +256,21 @@ _COMMANDS = (
         """model.json
         small.json large.json""",
     ),
-    _Command("commands.summary", "print a saved model's summary", _of_model, "model.json"),
+    _Command(
+        "handing_over.report",
+        "write a page that states a saved model's findings",
+        options.report,
+        """model.json loans.csv --out report.html --title "Who repays"
+        model.json loans.csv --out report.html --language zh""",
+    ),
+    _Command(
+        "handing_over.table",
+        "put saved models side by side, for a paper",
+        options.table,
+        """plain.json adjusted.json --out table.docx
+        plain.json adjusted.json --uncertainty limits --drop year""",
+    ),
+    _Command("commands.summary", "print a saved model's summary", _summary, "model.json"),
     _Command("questions.covariance", "give the coefficients' covariance", _of_model, "model.json"),
     _Command("questions.fixed_effects", "give the absorbed effects", _of_model, "model.json"),
     _Command("questions.residuals", "give each row's residual", _residuals, "model.json loans.csv"),

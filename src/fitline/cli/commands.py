@@ -13,6 +13,7 @@ from fitline.cli.terminal import ProgressBar, remarks
 from fitline.cli.writing import table_writer, write_frame
 from fitline.errors import InputError
 from fitline.inference.display import metrics_text
+from fitline.language import Message, language_in_use, translated
 from fitline.model.choices import read_options
 from fitline.output import is_table_name
 from fitline.reading import open_table
@@ -22,6 +23,9 @@ from fitline.text import table
 def fit(options: Options) -> None:
     how, outputs = take(options, "json"), take(options, "out", "terms", "report", "plot")
     check_outputs(outputs, options["data"])
+    look = take(options, "title") | {"language": language_in_use()}
+    if "title" in look and not outputs.keys() & {"report", "plot"}:
+        raise InputError("--title is that of a report or a plot. Add --report, or leave it out.")
     if "by" in options and (pictures := outputs.keys() & {"report", "plot"}):
         raise InputError(f"--{min(pictures)} is of one model, and --by makes many. Leave one out.")
     with remarks() as notes, ProgressBar("Fitting") as progress:
@@ -31,8 +35,10 @@ def fit(options: Options) -> None:
         for name, path in outputs.items():
             if name == "terms" or (name == "out" and is_table_name(path)):
                 write_frame(_terms(model), path)
+            elif name == "out":
+                model.save(path)
             else:
-                getattr(model, "save" if name == "out" else name)(path)
+                getattr(model, name)(path, **look)
     if model.by and outputs and not how:
         print(repr(model).strip("<>"))
     else:
@@ -58,7 +64,8 @@ def _show_summary(model: Any, how: Options) -> None:
     if model.by:
         show_frame(model.to_frame(), how)
     else:
-        print(as_json(model.summary.to_dict()) if how else replace(model.summary, notes=()))
+        shown = replace(model.summary, notes=(), language=language_in_use())
+        print(as_json(model.summary.to_dict()) if how else shown)
 
 
 def predict(options: Options) -> None:
@@ -89,7 +96,8 @@ def evaluate(options: Options) -> None:
     if wants_json:
         print(as_json(result.metrics))
     else:
-        print(f"Rows: {result.n_rows:,}\n\n{metrics_text(result.metrics, model.classes)}")
+        rows = translated(Message("Rows: {n:,}", n=result.n_rows))
+        print(f"{rows}\n\n{metrics_text(result.metrics, model.classes)}")
 
 
 def compare(options: Options) -> None:

@@ -9,7 +9,7 @@ from fitline.errors import InputError
 from fitline.loading import load
 from fitline.model import Model
 from fitline.model.predicting import Predicting
-from fitline.output import check_writable
+from fitline.output import check_page_name, check_writable
 from fitline.reading import input_paths
 
 Options: TypeAlias = dict[str, Any]
@@ -67,6 +67,8 @@ def check_outputs(outputs: Mapping[str, str], inputs: Sequence[str]) -> None:
             from fitline.plot.files import image_format
 
             image_format(path)
+        if option == "report":
+            check_page_name(path)
         check_writable(path)
         taken[path] = f"is also the file of --{flag}"
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from fitline.cli import values
 from fitline.families import KINDS
+from fitline.language import LANGUAGES
 
 
 def data(command: argparse.ArgumentParser) -> None:
@@ -132,6 +133,56 @@ def result(command: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print it as JSON")
 
 
+def language(add: Any) -> None:
+    add("--language", choices=LANGUAGES, help="of what is written for people: zh is Chinese (en)")
+
+
 def back_transform(command: argparse.ArgumentParser) -> None:
     purpose = "for a target such as log(y), answer in the unit of y"
     command.add_argument("--back-transform", action="store_true", help=purpose)
+
+
+def report(command: argparse.ArgumentParser) -> None:
+    saved_model(command, "[DATA] --out FILE ")
+    add = command.add_argument
+    add("data", nargs="*", metavar="DATA", help="the rows to average over and to draw")
+    add("--out", metavar="FILE", help="write a self-contained HTML page")
+    add("--plot", metavar="FILE", help="draw the fit as PNG, SVG or PDF")
+    add("--title", help="in the place of the model's name")
+    language(add)
+    add("--where", metavar="CONDITION", help="use only these rows")
+    add(
+        "--unseen",
+        choices=("error", "missing", "average"),
+        help="what a new level gives (as fitted)",
+    )
+    reading(command)
+
+
+def table(command: argparse.ArgumentParser) -> None:
+    command.usage = "fitline table MODEL... [options]"
+    add = command.add_argument
+    add("models", nargs="+", metavar="MODEL", help="files from 'fitline fit --out'")
+    add("--out", metavar="FILE", help="write .txt, .md, .html, .tex, .docx or .xlsx")
+    add("--names", type=values.words, metavar="NAME,...", help="of the models (those of the files)")
+    add("--uncertainty", choices=("errors", "limits", "p"), help="what stands under an estimate")
+    add("--no-ratios", dest="ratios", action="store_false", help="give logarithms, as fitted")
+    add("--no-stars", dest="stars", action="store_false", help="mark no p-values")
+    add("--digits", type=int, metavar="N", help="decimals (three, or as many as a term needs)")
+    add(
+        "--label",
+        dest="labels",
+        action="append",
+        type=values.new_name,
+        metavar="COLUMN=NAME",
+        help="rename a column",
+    )
+    add(
+        "--drop",
+        action="extend",
+        type=values.words,
+        metavar="COLUMN,...",
+        help="leave their rows out",
+    )
+    add("--title", help="the caption")
+    language(add)

@@ -11,6 +11,7 @@ from importlib import import_module
 
 from fitline.cli.terminal import say
 from fitline.errors import DivergenceError, InputError
+from fitline.language import in_language
 
 FAULT = 1
 BAD_INPUT = 2
@@ -63,7 +64,8 @@ def _run(arguments: Sequence[str] | None) -> None:
 
     # Each command's module is imported only when it runs, so that a fit waits for no other's.
     module, _, function = options.pop("command").rpartition(".")
-    getattr(import_module(f"fitline.cli.{module}"), function)(options)
+    with in_language(options.pop("language", "en")):
+        getattr(import_module(f"fitline.cli.{module}"), function)(options)
 
 
 @contextmanager

@@ -3,11 +3,12 @@
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from fitline.errors import FitlineWarning
+from fitline.language import Message, translated
 from fitline.text import printable
 
 PATIENCE = 0.7  # seconds of work before a progress bar appears
@@ -25,14 +26,15 @@ def remarks() -> Iterator[list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", FitlineWarning)
         yield notes
-    warned = dict.fromkeys(str(warning.message) for warning in caught)
-    _say_all("Note", (note for note in dict.fromkeys(notes) if note not in warned))
-    _say_all("Warning", warned)
-
-
-def _say_all(label: str, messages: Iterable[str]) -> None:
-    for message in messages:
-        say(f"{label}: {message}")
+    # A warning's first argument is its text as it was made, which may have a translation.
+    warned = dict.fromkeys(
+        translated(next(iter(getattr(w.message, "args", ())), "")) for w in caught
+    )
+    for note in dict.fromkeys(map(translated, notes)):
+        if note not in warned:
+            say(Message("Note: {text}", text=note))
+    for warning in warned:
+        say(Message("Warning: {text}", text=warning))
 
 
 class ProgressBar:

@@ -60,3 +60,11 @@ def _number_or_word(word: str) -> str | float:
     with suppress(ValueError):
         return int(word) if word.isdecimal() else float(word)
     return word
+
+
+def new_name(text: str) -> tuple[str, str]:
+    """Read COLUMN=NAME."""
+    column, equals, name = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form COLUMN=NAME")
+    return column, name

@@ -12,6 +12,7 @@ from typing import Any
 import xlsxwriter
 
 from fitline.errors import InputError
+from fitline.spreadsheet import write_text
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT, MOST_DIGITS = 1_048_576, 16_384, 32_767, 15
 # Cells copied from a text file become numbers if that changes nothing: 0150 is a code.
@@ -72,10 +73,7 @@ class _Sheet:
                 f"Row {self._row + 1:,}, column {column + 1}: a sheet's cell holds {LONGEST_TEXT:,} "
                 f"characters, and this has {len(text):,}. Write a .csv or .parquet file."
             )
-        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for markup
-            self._sheet.write_rich_string(self._row, column, text[:1], text[1:2], text[2:])
-        else:
-            self._sheet.write_string(self._row, column, text, style)
+        write_text(self._sheet, self._row, column, text, style)
 
 
 def _is_exact_number(text: str) -> bool:

@@ -127,6 +127,7 @@ class Binary(Binomial):
 
     loss_at_zero = math.log(2)
     weights_are_trials = False
+    pictures = ("calibration", "roc_curve", "precision_recall", "confusion_matrix")
 
     @property
     def response(self) -> Classes:

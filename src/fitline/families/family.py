@@ -77,6 +77,8 @@ class Family(ABC):
     weights_are_trials: ClassVar[bool] = False
     has_shape: ClassVar[bool] = False  # whether `reshaped` has a parameter to estimate
     has_likelihood: ClassVar[bool] = True  # whether deviances give likelihood-ratio or F tests
+    # The functions of fitline.plot that show whether such a model suits its rows.
+    pictures: ClassVar[tuple[str, ...]] = ("binned_predictions", "deviance_residuals")
 
     @property
     @abstractmethod
@@ -108,6 +110,16 @@ class Family(ABC):
     @property
     def ratio_name(self) -> str | None:
         """What exp(coefficient) is, such as "odds ratio", where it has a meaning."""
+        return None
+
+    @property
+    def log_link(self) -> bool:
+        """Whether terms multiply the mean, so that an offset is the logarithm of an exposure."""
+        return False
+
+    @property
+    def predicted_quantile(self) -> float | None:
+        """Which quantile of the target is predicted; None for the mean."""
         return None
 
     @property
@@ -244,6 +256,10 @@ class Family(ABC):
                 f"A {self.kind} model has no class probabilities. Use predict instead."
             )
         return self.expected(eta)
+
+    def count_distribution(self, mean: Array, count: int) -> Array:
+        """Return the probability of this count or a smaller one, in rows of these means."""
+        raise InputError(f"A {self.title} model gives no probabilities of counts.")
 
     def predicted(self, eta: Array, expected: Array | None, threshold: float) -> Array:
         """Return each row's mean, or its likeliest class's code. The caller may know `expected`."""

@@ -24,6 +24,7 @@ class Gaussian(Family):
     title = Message("Linear")
     method = Method.LEAST_SQUARES
     response = Amounts()
+    pictures = ("predictions", "residuals", "qq")
     loss_name = "mean squared error"
     ridge_is_on_sum = True  # as in scikit-learn's Ridge
     identity_link = can_absorb = True

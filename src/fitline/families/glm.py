@@ -67,6 +67,10 @@ class Glm(Family):
         return Message("log mean") if self.link == LOG else None
 
     @property
+    def log_link(self) -> bool:
+        return self.link == LOG
+
+    @property
     def ratio_name(self) -> str | None:
         return self.link.ratio_name
 

@@ -37,6 +37,7 @@ class NegativeBinomial(Glm):
     title = Message("Negative binomial")
     response = Amounts(lowest=0)
     has_shape = True
+    pictures = ("binned_predictions", "rootogram", "deviance_residuals")
 
     def remarks(self) -> list[Message]:
         if self.theta < math.inf:
@@ -47,6 +48,13 @@ class NegativeBinomial(Glm):
                 "the Poisson fit."
             )
         ]
+
+    def count_distribution(self, mean: Array, count: int) -> Array:
+        from scipy.special import betainc
+
+        if self.theta == math.inf:
+            return Poisson().count_distribution(mean, count)
+        return betainc(self.theta, count + 1, self.theta / (self.theta + mean))
 
     def variance(self, mean: Any) -> Any:
         return mean * (1 + mean / self.theta)

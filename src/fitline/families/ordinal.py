@@ -36,12 +36,13 @@ class Ordinal(Family):
     kind = "ordinal"
     title = Message("Ordinal")
     method = Method.ORDINAL
+    pictures = ("cumulative_probabilities", "confusion_matrix")
     bounded_curvature = can_separate = True
     score_name, ratio_name = Message("log odds"), Message("odds ratio")
 
     @property
     def response(self) -> Classes:
-        return Classes(self.n_classes)
+        return Classes(self.n_classes, ordered=True)
 
     @property
     def own_parameters(self) -> tuple[float, ...]:

@@ -17,6 +17,12 @@ class Poisson(Glm):
     response = Amounts(lowest=0)
     canonical_link = LOG
     can_absorb = True
+    pictures = ("binned_predictions", "rootogram", "deviance_residuals")
+
+    def count_distribution(self, mean: Array, count: int) -> Array:
+        from scipy.special import pdtr
+
+        return pdtr(count, mean)
 
     def variance(self, mean: Any) -> Any:
         return mean

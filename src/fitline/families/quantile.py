@@ -32,6 +32,7 @@ class Quantile(Family):
     kind = "quantile"
     method = Method.QUANTILE
     response = Amounts()
+    pictures = ("predictions", "share_below")
     estimates_dispersion = True
     has_likelihood, identity_link = False, True
 
@@ -46,6 +47,10 @@ class Quantile(Family):
         if self.quantile == 0.5:
             return Message("Median")
         return Message("Quantile ({quantile:g})", quantile=self.quantile)
+
+    @property
+    def predicted_quantile(self) -> float:
+        return self.quantile
 
     def losses(self, eta: Array, y: Array) -> tuple[Array, Array]:
         error = eta - y.T

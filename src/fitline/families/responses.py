@@ -15,6 +15,17 @@ MOST_ROWS_FOR_EXACT_AUC = 1_000_000
 
 class Response(ABC):
     n_classes: int
+    ordered: bool  # whether its classes rise from the first to the last
+
+    @property
+    def is_share(self) -> bool:
+        """Whether what is predicted is a probability or a proportion."""
+        return True
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether rows seldom share a value, so that each is worth a point in a picture."""
+        return False
 
     @property
     @abstractmethod
@@ -51,6 +62,15 @@ class Amounts(Response):
     highest: float = math.inf
     open_below: bool = False  # whether `lowest` itself is excluded
     n_classes = 0
+    ordered = False
+
+    @property
+    def is_share(self) -> bool:
+        return (self.lowest, self.highest) == (0, 1)
+
+    @property
+    def is_continuous(self) -> bool:
+        return not self.reaches_bound
 
     @property
     def reaches_bound(self) -> bool:
@@ -92,6 +112,7 @@ class Classes(Response):
     """One of `n_classes` labels. `y` holds integer codes from 0, of shape (n,)."""
 
     n_classes: int
+    ordered: bool = False
 
     @property
     def n_strata(self) -> int:

@@ -29,6 +29,7 @@ class Softmax(Family):
     n_classes: int = 3
     kind = "logistic"
     strength_name = "C"
+    pictures = ("calibration", "roc_curve", "confusion_matrix")
     coupled = shift_invariant = bounded_curvature = can_separate = True
     title, score_name, ratio_name = Message("Softmax"), Message("log odds"), Message("odds ratio")
 

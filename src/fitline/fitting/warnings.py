@@ -68,19 +68,13 @@ def _aliased(fitted: Fitted, named: Callable[[Iterable[int]], str], smallest_nor
     outcome = Message("each has the coefficient 0")
     if smallest_norm:
         outcome = Message("coef_ is the smallest that fits")
-    fact = Message(
+    return Message(
         "These columns are constant or combinations of {others}: {names}. The data cannot tell "
         "their effects apart, so {outcome}.",
         others=others,
         names=names,
         outcome=outcome,
     )
-    caveat = Message(
-        "The data cannot tell the part of {names} from that of the rest of the model. What the "
-        "other terms show may belong in part to these.",
-        names=names,
-    )
-    return remark(fact, caveat=caveat)
 
 
 _RIDGE_TAKEN = Message("The fit has taken a ridge penalty, and serves for prediction.")
@@ -114,8 +108,8 @@ def _separation(fitted: Fitted, named: Callable[[Iterable[int]], str]) -> Messag
             what=what,
         )
         caveat = Message(
-            "Some outcome never occurs, or always does, in the rows marked by {names}. The data "
-            "shows the direction of that difference but not its size, so it has no interval.",
+            "For some rows, the outcome follows from {names} without exception. The data shows the "
+            "direction of such an association but not its size, so it has no interval.",
             names=named(ranked),
         )
         return remark(fact, way_out, caveat)

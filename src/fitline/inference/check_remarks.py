@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
+from fitline.inference.checks import SIGNIFICANT
 from fitline.language import Message, remark
 from fitline.text import listing
+
+# An interval that should be this many times as wide misleads, even if its verdict stands.
+MUCH_WIDER = 2.0
 
 
 def serial_correlation(correlation: float) -> Message:
@@ -22,7 +26,8 @@ def serial_correlation(correlation: float) -> Message:
     return remark(fact, advice, caveat)
 
 
-def unequal_variance(name: str, ratio: float) -> Message:
+def unequal_variance(name: str, ratio: float, statistic: float) -> Message:
+    """`statistic` is the term's estimate over the error that is too small."""
     fact = Message(
         "The residuals have unequal variance, and the standard error of {name!r} should be about "
         "{ratio:.1f} times as large.",
@@ -35,7 +40,8 @@ def unequal_variance(name: str, ratio: float) -> Message:
         name=name,
         ratio=ratio,
     )
-    return remark(fact, Message("cov='robust' (HC3) allows for that."), caveat)
+    matters = ratio >= MUCH_WIDER or abs(statistic) / ratio < SIGNIFICANT < abs(statistic)
+    return remark(fact, Message("cov='robust' (HC3) allows for that."), caveat if matters else "")
 
 
 def deciding_row(place: str, name: str, coef: float, without: float) -> Message:

@@ -3,48 +3,25 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fitline.families.family import Family
 from fitline.inference import display, hypotheses
-from fitline.inference.fingerprint import DataSums
-from fitline.inference.terms import Term, TermGroup
-from fitline.inference.uncertainty import Uncertainty
-from fitline.language import Message
+from fitline.inference.results import FitResults
+from fitline.inference.terms import Term
+from fitline.language import checked_language, in_language
 
 
 @dataclass(frozen=True, repr=False)
-class Summary:
+class Summary(FitResults):
     """The coefficient table and the statistics of a fit. Print it, or call `to_dict`.
 
     The entries of `statistics` are attributes too, as in `summary.r2`.
     """
 
-    family: Family
-    n_rows: int
-    n_dropped: int
-    df_residual: int | None
-    converged: bool
-    classes: tuple[Any, ...] | None
-    terms: tuple[Term, ...]
-    aliased: tuple[str, ...]
-    separated: tuple[str, ...]
-    statistics: dict[str, float | None]  # r2, sigma, log_likelihood, aic and their like
-    metrics: dict[str, Any]  # on the training rows
-    cov: str
-    level: float
-    method: str  # as in Fitted
-    target: str | None = None
-    test_metrics: dict[str, Any] | None = None  # on rows that were held out
-    notes: tuple[Message, ...] = ()  # warnings and remarks, in plain words
-    uncertainty: Uncertainty | None = field(default=None, compare=False)
-    groups: tuple[TermGroup, ...] | None = None  # None where each column is a term of its own
-    data: DataSums | None = field(default=None, compare=False)
-    intervals: str = "wald"  # or "profile"
-    perfect: bool = False  # whether the residuals are only rounding
+    language: str = "en"  # in which it prints
 
     @property
     def kind(self) -> str:
@@ -71,9 +48,15 @@ class Summary:
         """
         return hypotheses.test(self, statements)
 
-    def __call__(self) -> Summary:
-        """Let `model.summary()` work, as it does in other libraries."""
-        return self
+    def __call__(self, *, language: str | None = None) -> Summary:
+        """Return the summary. With `language="zh"` it prints in Chinese; its values stay English.
+
+        >>> import fitline
+        >>> model = fitline.fit({"x": [1, 2, 3, 4, 5], "y": [2, 4, 5, 4, 5]}, "y")
+        >>> str(model.summary(language="zh")).splitlines()[0]
+        'y 的线性回归'
+        """
+        return self if language is None else replace(self, language=checked_language(language))
 
     def __getattr__(self, name: str) -> Any:
         if name in vars(self).get("statistics", ()):
@@ -110,10 +93,12 @@ class Summary:
         return frame.set_index(["class", "name"] if "class" in frame else "name").astype(float)
 
     def __repr__(self) -> str:
-        return display.as_text(self)
+        with in_language(self.language):
+            return display.as_text(self)
 
     def _repr_html_(self) -> str:
-        return display.as_html(self)
+        with in_language(self.language):
+            return display.as_html(self)
 
 
 def _term_entries(term: Term) -> dict[str, Any]:

@@ -22,12 +22,20 @@ def catalogue(language: str) -> dict[str, str]:
     return tomllib.loads((files("fitline.language") / f"{language}.toml").read_text("utf-8"))
 
 
+def checked_language(language: str) -> str:
+    if not (isinstance(language, str) and language in LANGUAGES):
+        raise InputError(f"language must be 'en' or 'zh', not {language!r:.60}.")
+    return language
+
+
+def language_in_use() -> str:
+    return _IN_USE.get()
+
+
 @contextmanager
 def in_language(language: str) -> Iterator[None]:
     """Show fitline's own words in "en" or "zh" within the block, in this thread."""
-    if not (isinstance(language, str) and language in LANGUAGES):
-        raise InputError(f"language must be 'en' or 'zh', not {language!r:.60}.")
-    before = _IN_USE.set(language)
+    before = _IN_USE.set(checked_language(language))
     try:
         yield
     finally:

@@ -76,7 +76,8 @@ def _from_residuals(
     if summary.cov not in ("cluster", "HAC") and (correlation := checks.serial_correlation()):
         yield check_remarks.serial_correlation(correlation)
     elif trusts_variance and (unequal := checks.unequal_variance()):
-        yield check_remarks.unequal_variance(names[unequal[0]], unequal[1])
+        at, ratio = unequal
+        yield check_remarks.unequal_variance(names[at], ratio, fitted.coef[0, at] / errors[at])
     if found := checks.deciding_row(~encoding.indicators & _has_many_values(block)):
         place, coef = _place(rows, positions[found.row]), fitted.coef[0, found.column]
         yield check_remarks.deciding_row(place, names[found.column], coef, found.without)

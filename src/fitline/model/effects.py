@@ -162,11 +162,20 @@ class Population:
     def _frame(
         self, titles: list[str], names: Sequence[tuple[Any, ...]], estimates: Array, moved: Array
     ) -> pd.DataFrame:
+        n_outcomes = estimates.shape[1]
+        found = self.inferred(
+            estimates.reshape(-1, estimates.shape[2]), moved.repeat(n_outcomes, axis=0)
+        )
+        classes = self.encoding.classes if n_outcomes > 1 else None
+        labels = [(*own, label) for own in names for label in classes or [None]]
+        frame = pd.DataFrame(np.array(labels, object), columns=[*titles, "class"], dtype=object)
+        return frame.assign(**found)
+
+    def inferred(self, estimates: Array, moved: Array) -> dict[str, Array]:
         """`moved` marks, for each estimate, the columns of X that its question changes."""
-        fitted, n_outcomes = self.fitted, estimates.shape[1]
-        estimates = estimates.reshape(-1, estimates.shape[2])
+        fitted = self.fitted
         gradients = np.abs(by_contrast(fitted, estimates)[..., 1:]).max(axis=1)
-        rests_on = (gradients > 0) & moved.repeat(n_outcomes, axis=0)
+        rests_on = (gradients > 0) & moved
         determined = is_determined(fitted, estimates)
         if fitted.aliased and fitted.dependence is None:
             determined &= ~rests_on[:, list(fitted.aliased)].any(axis=1)
@@ -174,10 +183,7 @@ class Population:
         if fitted.separation is not None:
             errors[rests_on[:, fitted.separation.columns].any(axis=1)] = np.nan
         values, errors = (np.where(determined, part, np.nan) for part in (estimates[:, 0], errors))
-        classes = self.encoding.classes if n_outcomes > 1 else None
-        labels = [(*own, label) for own in names for label in classes or [None]]
-        frame = pd.DataFrame(np.array(labels, object), columns=[*titles, "class"], dtype=object)
-        return frame.assign(**wald_columns(values, errors, self.uncertainty, self.level))
+        return wald_columns(values, errors, self.uncertainty, self.level)
 
 
 def _holds_labels(name: str, chunk: Chunk) -> bool:

@@ -97,8 +97,8 @@ def fit(
         with posed_table(table, job) as posed:
             model = fit_posed(posed, errors, split)
         warn_about(model.fitted, model.encoding.names)
-        rows, held_out = posed.table.rows, posed.table.held_out
-        preview = preview_of(model.encoding, model.fitted, held_out or rows, bool(held_out))
+        rows = posed.table.rows
+        preview = preview_of(rows, posed.table.held_out, len(model.encoding.design.factors))
         found = check_notes(model.encoding, model.fitted, model.summary, rows, posed.source)
         summary = replace(model.summary, notes=(*model.notes, *found)) if found else model.summary
         return replace(model, summary=summary, preview=preview)

@@ -23,7 +23,6 @@ from fitline.inference import intervals
 from fitline.inference.evaluate import evaluate
 from fitline.inference.fingerprint import check_fingerprint
 from fitline.inference.hypotheses import Test
-from fitline.inference.preview import Preview
 from fitline.inference.summary import Summary
 from fitline.language import Message
 from fitline.linalg.arrays import Array
@@ -35,7 +34,8 @@ from fitline.model.predictions import (
     Predictor,
     spread,
 )
-from fitline.model.preview import preview_of
+from fitline.model.presenting import Presenting
+from fitline.model.preview import Preview
 from fitline.reading.chunks import empty_chunk
 from fitline.reading.options import Reading
 from fitline.reading.staging import Opened, opened
@@ -58,7 +58,7 @@ class Evaluation(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model(Predicting):
+class Model(Predicting, Presenting):
     """What `fitline.fit` returns. Wherever it takes `data`, that is a path, a glob or a frame.
 
     >>> import fitline, pandas
@@ -72,7 +72,7 @@ class Model(Predicting):
     fitted: Fitted
     summary: Summary
     split: Split | None = None
-    preview: Preview | None = None  # rows for pictures, which a model file never holds
+    preview: Preview | None = None  # rows for the report, which a model file never holds
 
     @property
     def family(self) -> Family:
@@ -212,26 +212,6 @@ class Model(Predicting):
         from fitline.storage import SavedModel, write_model
 
         write_model(path, SavedModel(self.encoding, self.fitted, self.summary, self.split))
-
-    def report(self, path: Path, data: Any = None, **reading: Unpack[Reading]) -> None:
-        """Write one HTML page. Its pictures show `data`, or else the rows sampled by `fit`."""
-        from fitline.report import write_report
-
-        write_report(path, self.summary, self.fitted, self.preview_of(data, **reading))
-
-    def plot(self, path: Path, data: Any = None, **reading: Unpack[Reading]) -> None:
-        """Write the pictures that suit the model to one image file."""
-        from fitline.plot import write_overview
-
-        write_overview(path, self.summary, self.fitted, self.preview_of(data, **reading))
-
-    def preview_of(self, data: Any, **reading: Unpack[Reading]) -> Preview | None:
-        """Return the rows that pictures show: a sample of `data`, or for None that of `fit`."""
-        if data is None:
-            return self.preview
-        with opened(data, read_options(reading)) as table:
-            scanned = rescan(table, self.encoding)
-            return preview_of(scanned.encoder.encoding, self.fitted, scanned.rows, held_out=False)
 
     def __getstate__(self) -> dict[str, Any]:
         """Like a model file, a pickle holds no training rows."""

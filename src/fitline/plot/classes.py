@@ -11,13 +11,14 @@ from fitline import metrics
 from fitline.errors import InputError
 from fitline.inference.display import count
 from fitline.inference.summary import Summary
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.metrics.classification import confusion_of
 from fitline.metrics.rows import check_whole
 from fitline.metrics.tallies import ratio
 from fitline.plot import style
-from fitline.plot.scene import CLASSES, is_model, is_table_model, scene_of
-from fitline.text import width
+from fitline.plot.plot_data import CLASSES, is_model, is_table_model, plot_data
+from fitline.text import printable, width
 
 # A curve is thinned until its steps are about this long, as a share of the axes: under a pixel.
 STEP = 1 / 1000
@@ -43,25 +44,25 @@ def confusion_matrix(
         classes = confusion.classes
         return _draw_confusion(confusion.arranged(classes, classes), classes, None, ax)
     if is_table_model(model) and model.summary.classes and y is None and sample_weight is None:
-        summary = model.summary  # these counts are of all the rows, where a scene has a sample
+        summary = model.summary  # these counts are of all the rows, where plots have a sample
         if X is None:
             return summary_confusion(summary, ax)
         return _draw_confusion(model.evaluate(X)["confusion"], summary.classes, summary.target, ax)
-    scene = scene_of(CLASSES, model, X, y, sample_weight)
-    fitted, eta = scene.model()
+    data = plot_data(CLASSES, model, X, y, sample_weight)
+    fitted, eta = data.model()
     counts = metrics.confusion_matrix(
-        scene.y,
+        data.y,
         fitted.predicted(eta),
-        labels=range(len(scene.classes)),
-        sample_weight=scene.weights,
+        labels=range(len(data.classes)),
+        sample_weight=data.weights,
     )
-    return _draw_confusion(counts, scene.classes, scene.target, ax)
+    return _draw_confusion(counts, data.classes, data.target, ax)
 
 
 def summary_confusion(summary: Summary, ax: Axes | None = None) -> Axes:
     """Draw a summary's own confusion matrix: that of the held-out rows, if it has any."""
     counts = (summary.test_metrics or summary.metrics)["confusion"]
-    rows = " (held-out rows)" if summary.test_metrics else " (training rows)"
+    rows = Message("held-out rows") if summary.test_metrics else Message("training rows")
     return _draw_confusion(counts, summary.classes or (), summary.target, ax, rows)
 
 
@@ -79,7 +80,9 @@ def _draw_confusion(
             ink = "white" if shares[row, column] > 0.6 else "#222222"
             ax.text(column, row, cell, ha="center", va="center", color=ink, fontsize=size)
     else:
-        ax.figure.colorbar(image, ax=ax, label="share of the true class")
+        ax.figure.colorbar(image, ax=ax).set_label(
+            printable(Message("share of the true class")), **style.literal()
+        )
     ticks = range(0, len(classes), -(-len(classes) // MOST_NAMED_CLASSES))
     names = style.short_names((classes[tick] for tick in ticks), 18)
     text = style.literal() | {"fontsize": 10 if len(names) <= 10 else 7}
@@ -91,8 +94,10 @@ def _draw_confusion(
     )
     ax.set_xticks(ticks, names, **text, **slant)
     ax.set_yticks(ticks, names, **text)
-    title, what = f"Confusion matrix{rows}", style.short(target or "class", 20)
-    return style.finish(ax, title, f"predicted {what}", f"true {what}", grid=None)
+    title, what = Message("Confusion matrix"), style.short(target or Message("class"), 20)
+    title = Message("{text} ({aside})", text=title, aside=rows) if rows else title
+    across, down = Message("predicted {name}", name=what), Message("true {name}", name=what)
+    return style.finish(ax, title, across, down, grid=None)
 
 
 def roc_curve(
@@ -111,19 +116,19 @@ def roc_curve(
     >>> roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).get_legend().get_texts()[0].get_text()
     '1 (AUC 0.750)'
     """
-    scene = scene_of(CLASSES, model, X, y, sample_weight, pos_label)
-    each = pos_label is None and len(scene.classes) != 2
-    codes = range(len(scene.classes)) if each else [scene.class_code(pos_label)]
-    codes = [code for code in codes if 0 < np.count_nonzero(scene.y == code) < len(scene.y)]
+    data = plot_data(CLASSES, model, X, y, sample_weight, pos_label)
+    each = pos_label is None and len(data.classes) != 2
+    codes = range(len(data.classes)) if each else [data.class_code(pos_label)]
+    codes = [code for code in codes if 0 < np.count_nonzero(data.y == code) < len(data.y)]
     if not codes:
         raise InputError("A ROC curve needs rows of at least two classes.")
     ax = style.axes_or_new(ax)
     ax.plot([0, 1], [0, 1], **style.GUIDE)
     few, entries, areas = len(codes) <= len(style.PALETTE), [], []
-    names, colours = style.short_names(scene.classes, 20), style.colours(len(scene.classes))
+    names, colours = style.short_names(data.classes, 20), style.colours(len(data.classes))
     for code in codes:
         false, true, _ = metrics.roc_curve(
-            scene.y == code, scene.predicted[code], sample_weight=scene.weights
+            data.y == code, data.predicted[code], sample_weight=data.weights
         )
         areas.append(np.trapezoid(true, false))
         colour = colours[code] if each else style.BLUE
@@ -131,9 +136,24 @@ def roc_curve(
         (line,) = ax.plot(*_thinned(false, true), **look)
         entries.append((line, f"{names[code]} (AUC {areas[-1]:.3f})"))
     if not few:
-        entries = [(line, f"{len(codes)} classes (AUC {min(areas):.3f} to {max(areas):.3f})")]
+        entries = [
+            (
+                line,
+                Message(
+                    "{n:,} classes (AUC {low:.3f} to {high:.3f})",
+                    n=len(codes),
+                    low=min(areas),
+                    high=max(areas),
+                ),
+            )
+        ]
     style.legend(ax, entries, loc="lower right")
-    return style.finish(ax, scene.title("ROC curve"), "false positive rate", "true positive rate")
+    return style.finish(
+        ax,
+        data.title(Message("ROC curve")),
+        Message("false positive rate"),
+        Message("true positive rate"),
+    )
 
 
 def precision_recall(
@@ -151,24 +171,32 @@ def precision_recall(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['precision', 'recall', 'F1']
     """
-    scene = scene_of(CLASSES, model, X, y, sample_weight, pos_label)
-    code = scene.class_code(pos_label)
+    data = plot_data(CLASSES, model, X, y, sample_weight, pos_label)
+    code = data.class_code(pos_label)
     precision, recall, thresholds = metrics.precision_recall_curve(
-        scene.y == code, scene.predicted[code], sample_weight=scene.weights
+        data.y == code, data.predicted[code], sample_weight=data.weights
     )
     f1 = ratio(2 * precision * recall, precision + recall, fill=0.0)
     ax = style.axes_or_new(ax)
     entries = []
-    rates = {"precision": precision, "recall": recall, "F1": f1}
+    rates = {Message("precision"): precision, Message("recall"): recall, Message("F1"): f1}
     for (name, rate), colour in zip(rates.items(), style.PALETTE, strict=False):
         (line,) = ax.plot(*_thinned(thresholds, rate[:-1]), color=colour, drawstyle="steps-pre")
         entries.append((line, name))
-    if scene.fitted is not None and len(scene.classes) == 2 and code == 1:
-        entries.append((ax.axvline(scene.fitted.threshold, **style.GUIDE), "threshold in use"))
+    if data.fitted is not None and len(data.classes) == 2 and code == 1:
+        entries.append(
+            (ax.axvline(data.fitted.threshold, **style.GUIDE), Message("threshold in use"))
+        )
     ax.set_ylim(-0.03, 1.03)
-    measure = "score" if scene.fitted is None else "probability"
-    label = f"threshold on the {measure} of {style.short(scene.classes[code], 20)}"
-    return style.finish(ax, scene.title("Precision and recall"), label, "rate", key=entries)
+    measure = Message("score") if data.fitted is None else Message("probability")
+    label = Message(
+        "threshold on the {measure} of {label}",
+        measure=measure,
+        label=style.short(data.classes[code], 20),
+    )
+    return style.finish(
+        ax, data.title(Message("Precision and recall")), label, Message("rate"), key=entries
+    )
 
 
 def calibration(
@@ -189,29 +217,35 @@ def calibration(
     >>> calibration(["no", "no", "yes", "yes"], [0.1, 0.4, 0.35, 0.8]).get_xlabel()
     'predicted probability of yes'
     """
-    scene = scene_of(CLASSES, model, X, y, sample_weight, pos_label)
-    if scene.predicted.min() < 0 or scene.predicted.max() > 1:
+    data = plot_data(CLASSES, model, X, y, sample_weight, pos_label)
+    if data.predicted.min() < 0 or data.predicted.max() > 1:
         raise InputError("Calibration needs probabilities from 0 to 1, not scores.")
     check_whole("bins", bins, 2)
-    if pos_label is None and len(scene.classes) > 2:
-        outcome, chance = "the likeliest class", scene.predicted.max(axis=0)
-        happened = scene.y == scene.predicted.argmax(axis=0)
+    outcome: str
+    if pos_label is None and len(data.classes) > 2:
+        outcome, chance = Message("the likeliest class"), data.predicted.max(axis=0)
+        happened = data.y == data.predicted.argmax(axis=0)
     else:
-        code = scene.class_code(pos_label)
-        outcome, chance = style.short(scene.classes[code], 20), scene.predicted[code]
-        happened = scene.y == code
-    expected, observed, sizes = scene.groups(chance, happened, bins)
-    low, high = _wilson(observed, sizes)
+        code = data.class_code(pos_label)
+        outcome, chance = style.short(data.classes[code], 20), data.predicted[code]
+        happened = data.y == code
+    expected, observed, sizes = data.groups(chance, happened, bins)
+    low, high = wilson_limits(observed, sizes)
     ax = style.axes_or_new(ax)
     top = min(1.0, 1.1 * max(expected.max(), high.max()))  # a rare class fills the picture too
     ax.plot([0, top], [0, top], **style.GUIDE)
     ax.plot(expected, observed, "o-", color=style.BLUE, markersize=5, linewidth=1.2)
     ax.vlines(expected, low, high, color=style.BLUE, alpha=0.45, linewidth=1.2)
-    title = scene.title("Calibration")
-    return style.finish(ax, title, f"predicted probability of {outcome}", "observed share")
+    title = data.title(Message("Calibration"))
+    return style.finish(
+        ax,
+        title,
+        Message("predicted probability of {label}", label=outcome),
+        Message("observed share"),
+    )
 
 
-def _wilson(share: Array, size: Array) -> tuple[Array, Array]:
+def wilson_limits(share: Array, size: Array) -> tuple[Array, Array]:
     pull = ndtri(0.975) ** 2 / size
     margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return (share + pull / 2 - margin) / (1 + pull), (share + pull / 2 + margin) / (1 + pull)

@@ -11,11 +11,12 @@ from fitline.errors import InputError
 from fitline.functions import sigmoid
 from fitline.inference.intervals import interval
 from fitline.inference.uncertainty import check_level
+from fitline.language import Message
 from fitline.linalg.arrays import Array
 from fitline.linalg.wrapping import as_matrix
 from fitline.metrics.rows import check_choice
-from fitline.plot import style
-from fitline.plot.scene import AMOUNTS, CLASSES, Scene, scene_of
+from fitline.plot import style, ticks
+from fitline.plot.plot_data import AMOUNTS, CLASSES, PlotData, plot_data
 
 # Points that have a colour or a depth each crowd a picture sooner than plain ones.
 MOST_MARKED_POINTS = 3_000
@@ -42,15 +43,17 @@ def fitted_line(
     >>> X, y = [[1], [2], [4], [6], [8]], [2, 5, 7, 8, 9]
     >>> ax = fitted_line(LinearRegression().fit(X, y), X, y)
     """
-    scene = scene_of(AMOUNTS, model, X, y, sample_weight)
+    data = plot_data(AMOUNTS, model, X, y, sample_weight)
     check_choice("band", band, ("confidence", "prediction", None))
-    x = scene.features(1)[:, 0]
+    x = data.features(1)[:, 0]
     grid = style.span(x, 100)
-    line, limits = _curve(scene, grid, band, level)
+    line, limits = _curve(data, grid, band, level)
     ax = style.axes_or_new(ax)
-    style.cloud(ax, x, scene.y)
-    key = _draw_curve(ax, grid, line, limits, f"{100 * level:g}% {band} band")
-    return style.finish(ax, scene.title("Fitted line"), scene.names[0], scene.target, key=key)
+    style.cloud(ax, x, data.y)
+    ticks.write_as(ax.xaxis, data.notations[0])
+    ticks.write_plainly(ax.yaxis)
+    key = _draw_curve(ax, grid, line, limits, _band_name(band, level))
+    return style.finish(ax, data.title(Message("Fitted line")), data.names[0], data.target, key=key)
 
 
 def fitted_plane(
@@ -62,34 +65,38 @@ def fitted_plane(
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [1, 2, 4, 6]
     >>> ax = fitted_plane(LinearRegression().fit(X, y), X, y)
     """
-    scene = scene_of(AMOUNTS, model, X, y, sample_weight)
-    features = scene.features(2)
+    data = plot_data(AMOUNTS, model, X, y, sample_weight)
+    features = data.features(2)
     space = style.axes_or_new(ax, projection="3d")
     if space.name != "3d":
         raise InputError("A plane needs 3D axes. Make them with add_subplot(projection='3d').")
-    first, second, eta = _mesh(scene, 11, margin=0)
-    height = scene.model()[0].predicted(eta).reshape(first.shape)
+    first, second, eta = _mesh(data, 11, margin=0)
+    height = data.model()[0].predicted(eta).reshape(first.shape)
     space.plot_surface(first, second, height, color=style.GREY, alpha=0.15, shade=False)
     space.plot_wireframe(first, second, height, color=style.GREY, linewidth=0.4)
     rows, entries = style.sample(len(features), MOST_MARKED_POINTS), []
-    above, dots = scene.y[rows] >= scene.predicted[rows], style.dots(len(rows))
-    for side, colour, label in ((above, style.BLUE, "above"), (~above, style.RED, "below")):
-        place = *features[rows[side]].T, scene.y[rows[side]]
+    above, dots = data.y[rows] >= data.predicted[rows], style.dots(len(rows))
+    for side, colour, label in (
+        (above, style.BLUE, Message("above the plane")),
+        (~above, style.RED, Message("below the plane")),
+    ):
+        place = *features[rows[side]].T, data.y[rows[side]]
         space.scatter(*place, color=colour, depthshade=False, **dots)
-        entries.append((_swatch(colour), f"{label} the plane"))
+        entries.append((_swatch(colour), label))
     style.legend(space, entries, loc="upper left", framealpha=0)
     # Seen from beside the direction of steepest rise, a plane shows both its tilt and its face.
     rise = np.arctan2(height[-1, 0] - height[0, 0], height[0, -1] - height[0, 0])
     space.view_init(elev=18, azim=90 * np.round((np.degrees(rise) + 65) / 90) + 40)
     space.set_box_aspect((4, 4, 3), zoom=0.9)
     space.locator_params(nbins=5)
+    _write_dates(space, data)
     # Labels of 3D axes do not make way for long numbers by themselves.
     digits = max(len(label.get_text()) for label in space.get_zticklabels())
     space.tick_params(labelsize=8.5)
     space.tick_params(axis="z", pad=digits)
-    space.set_zlabel(style.short(scene.target, 24), labelpad=2 * digits, **style.literal())
-    across, along = style.short_names(scene.names, 24)
-    return style.finish(space, scene.title("Fitted plane"), across, along)
+    space.set_zlabel(style.short(data.target, 24), labelpad=2 * digits, **style.literal())
+    across, along = style.short_names(data.names, 24)
+    return style.finish(space, data.title(Message("Fitted plane")), across, along)
 
 
 def sigmoid_curve(
@@ -113,31 +120,35 @@ def sigmoid_curve(
         ax, z = style.axes_or_new(ax), np.linspace(-8, 8, 201)
         ax.plot(z, sigmoid(z), color=style.RED, linewidth=2)
         ax.axhline(0.5, **style.GUIDE)
-        return style.finish(ax, "The sigmoid", "z", "1 / (1 + exp(-z))")
-    scene = scene_of(CLASSES, model, X, y, sample_weight)
-    fitted, eta = scene.model()
-    if len(scene.classes) > 2:
+        return style.finish(ax, Message("The sigmoid"), "z", "1 / (1 + exp(-z))")
+    data = plot_data(CLASSES, model, X, y, sample_weight)
+    fitted, eta = data.model()
+    if len(data.classes) > 2:
         raise InputError("The sigmoid is for two classes. Try decision_regions or calibration.")
-    if scene.X is not None and len(scene.names) == 1:
-        x, name = scene.X[:, 0], scene.names[0]
+    if is_over_column := data.X is not None and len(data.names) == 1:
+        x, name = data.features(1)[:, 0], data.names[0]
         grid = style.span(x, 200)
-        shares, limits = _curve(scene, grid, "confidence", level)
+        shares, limits = _curve(data, grid, "confidence", level)
     else:
-        x, name = eta[0], f"score ({fitted.family.score_name})"
+        x, name = eta[0], Message("score ({name})", name=fitted.family.score_name)
         shares, limits = fitted.family.expected((grid := style.span(x, 200))[None])[1], None
     ax = style.axes_or_new(ax)
     rows = style.sample(len(x), MOST_MARKED_POINTS)
     marks = style.dots(len(rows)) | {"s": 60, "linewidths": 0.8, "marker": "|"}
-    ax.scatter(x[rows], scene.y[rows], color=style.BLUE, **marks)
+    ax.scatter(x[rows], data.y[rows], color=style.BLUE, **marks)
     ax.axhline(fitted.threshold, **style.GUIDE)
-    centres, observed_shares, _ = scene.groups(x, scene.y, most=10)
+    centres, observed_shares, _ = data.groups(x, data.y, most=10)
     observed = (
         ax.scatter(centres, observed_shares, s=22, color=style.BLUE, zorder=3),
-        "observed share",
+        Message("observed share"),
     )
-    key = _draw_curve(ax, grid, shares, limits, f"{100 * level:g}% confidence band")
-    outcome = f"P({style.short(scene.target, 18)} = {style.short(scene.classes[1], 14)})"
-    return style.finish(ax, scene.title("Fitted probability"), name, outcome, key=[*key, observed])
+    key = _draw_curve(ax, grid, shares, limits, _band_name("confidence", level))
+    if is_over_column:
+        ticks.write_as(ax.xaxis, data.notations[0])
+    outcome = f"P({style.short(data.target, 18)} = {style.short(data.classes[1], 14)})"
+    return style.finish(
+        ax, data.title(Message("Fitted probability")), name, outcome, key=[*key, observed]
+    )
 
 
 def decision_regions(
@@ -149,24 +160,37 @@ def decision_regions(
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["a", "a", "b", "c"]
     >>> ax = decision_regions(LogisticRegression(C=10).fit(X, y), X, y)
     """
-    scene = scene_of(CLASSES, model, X, y, sample_weight)
-    features = scene.features(2)
-    first, second, eta = _mesh(scene, 400, margin=0.05)
-    decisions = scene.model()[0].predicted(eta).reshape(first.shape)
-    colours = to_rgba_array(style.colours(len(scene.classes)))
+    data = plot_data(CLASSES, model, X, y, sample_weight)
+    features = data.features(2)
+    first, second, eta = _mesh(data, 400, margin=0.05)
+    decisions = data.model()[0].predicted(eta).reshape(first.shape)
+    colours = to_rgba_array(style.colours(len(data.classes)))
     ax = style.axes_or_new(ax)
     extent = first[0, 0], first[0, -1], second[0, 0], second[-1, 0]
     ax.imshow(colours[decisions], extent=extent, origin="lower", aspect="auto", alpha=0.18)
     rows = style.sample(len(features), MOST_MARKED_POINTS)
     dots = style.dots(len(rows)) | {"alpha": 0.85}
-    ax.scatter(*features[rows].T, color=colours[scene.y[rows]], **dots)
-    labels = style.short_names(scene.classes, 20)
+    ax.scatter(*features[rows].T, color=colours[data.y[rows]], **dots)
+    labels = style.short_names(data.classes, 20)
     if len(labels) <= len(style.PALETTE):
         style.legend(ax, list(zip(map(_swatch, colours), labels, strict=True)))
     else:
         _name_regions(ax, first, second, decisions, labels)
-    title = scene.title(f"Decision regions of {style.short(scene.target, 20)}")
-    return style.finish(ax, title, scene.names[0], scene.names[1], grid=None)
+    title = data.title(Message("Decision regions of {name}", name=style.short(data.target, 20)))
+    _write_dates(ax, data)
+    return style.finish(ax, title, data.names[0], data.names[1], grid=None)
+
+
+def _band_name(band: str | None, level: float) -> Message:
+    if band == "prediction":
+        return Message("{level:g}% prediction band", level=100 * level)
+    return Message("{level:g}% confidence band", level=100 * level)
+
+
+def _write_dates(ax: Axes, data: PlotData) -> None:
+    for axis, notation in zip((ax.xaxis, ax.yaxis), data.notations, strict=True):
+        if notation.is_date or notation.is_time:
+            ticks.write_as(axis, notation, most=4)
 
 
 def _name_regions(ax: Axes, x: Array, y: Array, decisions: Array, labels: list[str]) -> None:
@@ -184,20 +208,22 @@ def _swatch(colour: Any) -> Line2D:
     return Line2D([], [], color=colour, marker="o", markersize=5, linestyle="")
 
 
-def _mesh(scene: Scene, count: int, margin: float) -> tuple[Array, Array, Array]:
+def _mesh(data: PlotData, count: int, margin: float) -> tuple[Array, Array, Array]:
     """Return a grid over the two columns, and the scores at its points."""
-    first, second = np.meshgrid(*(style.span(x, count, margin) for x in scene.features(2).T))
+    first, second = np.meshgrid(*(style.span(x, count, margin) for x in data.features(2).T))
     points = as_matrix(np.column_stack([first.ravel(), second.ravel()]))
-    return first, second, scene.model()[0].scores(points)
+    return first, second, data.model()[0].scores(points)
 
 
-def _curve(scene: Scene, grid: Array, band: str | None, level: float) -> tuple[Array, Array | None]:
+def _curve(
+    data: PlotData, grid: Array, band: str | None, level: float
+) -> tuple[Array, Array | None]:
     """Return the expected target along one column, and the limits of its band if it can have one."""
     check_level(level)
     points = as_matrix(grid[:, None])
-    fitted = scene.model()[0]
+    fitted = data.model()[0]
     eta = fitted.scores(points)
-    if band is None or (uncertainty := scene.uncertainty()) is None:
+    if band is None or (uncertainty := data.uncertainty()) is None:
         return fitted.family.expected(eta)[-1], None
     return fitted.family.expected(eta)[-1], interval(fitted, uncertainty, points, eta, band, level)
 
@@ -205,6 +231,6 @@ def _curve(scene: Scene, grid: Array, band: str | None, level: float) -> tuple[A
 def _draw_curve(ax: Axes, x: Array, y: Array, limits: Array | None, band: str) -> style.Entries:
     (line,) = ax.plot(x, y, color=style.RED, linewidth=2)
     if limits is None:
-        return [(line, "fit")]
+        return [(line, Message("fit"))]
     shade = ax.fill_between(x, *limits.T, color=style.RED, alpha=0.15, linewidth=0)
-    return [(line, "fit"), (shade, band)]
+    return [(line, Message("fit")), (shade, band)]

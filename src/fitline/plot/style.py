@@ -12,10 +12,11 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.font_manager import fontManager
 
 from fitline.errors import InputError
+from fitline.language import translated
 from fitline.linalg.arrays import Array
+from fitline.plot.fonts import fallback_families
 from fitline.text import printable, width
 
 Entries: TypeAlias = Sequence[tuple[Any, str]]  # of a legend: an artist, and its label
@@ -31,27 +32,10 @@ MOST_POINTS = 10_000
 # More points than this go into a vector file as one image, which keeps the file small.
 MOST_VECTOR_POINTS = 400
 
-_CHINESE_FONTS = (
-    "Noto Sans CJK SC",
-    "Noto Sans SC",
-    "Source Han Sans SC",
-    "PingFang SC",
-    "Hiragino Sans GB",
-    "Microsoft YaHei",
-    "SimHei",
-    "Noto Sans CJK JP",
-    "WenQuanYi Zen Hei",
-    "WenQuanYi Micro Hei",
-    "Arial Unicode MS",
-)
-
 
 def literal() -> dict[str, Any]:
     """Return the text properties under which `$` is a dollar sign and Chinese has glyphs."""
-    # Only installed fonts may be listed: matplotlib logs every look-up of an absent one.
-    installed = {font.name for font in fontManager.ttflist}
-    fallback = [name for name in _CHINESE_FONTS if name in installed][:1]
-    families = [*mpl.rcParams["font.family"], *fallback]
+    families = [*mpl.rcParams["font.family"], *fallback_families()]
     return {"fontfamily": families, "parse_math": False, "usetex": False}
 
 
@@ -66,7 +50,7 @@ def short(name: object, most: int = 36) -> str:
 
 def short_names(names: Iterable[object], most: int) -> list[str]:
     """Return `short` of each name. Those that it would make alike keep the part that differs."""
-    wholes = list(map(str, names))
+    wholes = list(map(translated, names))
     alike = defaultdict(set)
     for whole in wholes:
         alike[short(whole, most)].add(whole)
@@ -97,9 +81,8 @@ def finish(ax: Axes, title: str, x: str, y: str, grid: Any = "both", key: Entrie
     `key` is a legend in one line above the frame, where it hides no outlier.
     """
     text = literal()
-    tight = {"borderaxespad": 0.1, "columnspacing": 1.2, "handlelength": 1.5, "handletextpad": 0.5}
-    legend(ax, key, loc="lower left", bbox_to_anchor=(0, 1), ncols=len(key), **tight)
-    ax.set_title(short(title, 48), loc="left", fontsize=11, pad=20 if key else 6, **text)
+    key_above(ax, key, len(key))
+    write_title(ax, short(title, 48), pad=20 if key else 6)
     ax.set_xlabel(short(x, 52), **text)
     ax.set_ylabel(short(y, 38), **text)
     if ax.name != "3d":
@@ -110,6 +93,18 @@ def finish(ax: Axes, title: str, x: str, y: str, grid: Any = "both", key: Entrie
     return ax
 
 
+def write_title(ax: Axes, title: str, pad: int) -> None:
+    # Without y, matplotlib measures the whole axes at each drawing to find the title's place.
+    ax.set_title(title, loc="left", fontsize=11, pad=pad, y=1.0, **literal())
+
+
+def key_above(ax: Axes, key: Entries, n_columns: int) -> None:
+    tight = {"borderaxespad": 0.1, "columnspacing": 1.2, "handlelength": 1.5, "handletextpad": 0.5}
+    legend(
+        ax, key, loc="lower left", bbox_to_anchor=(0, 1), ncols=n_columns, labelspacing=0.4, **tight
+    )
+
+
 def legend(ax: Axes, entries: Entries, **options: Any) -> None:
     if not entries:
         return
@@ -118,7 +113,7 @@ def legend(ax: Axes, entries: Entries, **options: Any) -> None:
     box = ax.legend(handles, ["-"] * len(handles), fontsize=8.5, edgecolor="none", **options)
     text = literal()
     for shown, (_, label) in zip(box.get_texts(), entries, strict=True):
-        shown.set(text=label, **text)
+        shown.set(text=printable(label), **text)
 
 
 def colours(count: int) -> list[Any]:
@@ -148,12 +143,23 @@ def dots(count: int) -> dict[str, Any]:
 def cloud(ax: Axes, x: Array, y: Array) -> None:
     """Draw points, or for very many their density, in which a lone outlier still shows."""
     if ax.get_xscale() == "linear":
-        ax.locator_params(axis="x", nbins=6)  # or prices of six digits would run together
+        ax.locator_params(axis="x", nbins=5)  # or prices of six digits would run together
     if len(x) <= MOST_POINTS:
         ax.scatter(x, y, color=BLUE, **dots(len(x)))
         return
     shades = LinearSegmentedColormap.from_list("density", ["#93c2de", BLUE, "#06304a"])
-    ax.hexbin(x, y, gridsize=90, bins="log", mincnt=1, cmap=shades, linewidths=0.1, rasterized=True)
+    scale: Any = ax.get_xscale()
+    ax.hexbin(
+        x,
+        y,
+        xscale=scale,
+        gridsize=90,
+        bins="log",
+        mincnt=1,
+        cmap=shades,
+        linewidths=0.1,
+        rasterized=True,
+    )
 
 
 def span(values: Array, count: int, margin: float = 0.0) -> Array:

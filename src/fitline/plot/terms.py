@@ -6,12 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from fitline.errors import InputError
-from fitline.inference.display import marks, number
+from fitline.inference.display import number
+from fitline.inference.display.summary_tables import marks
 from fitline.inference.summary import Summary
 from fitline.inference.terms import Term
+from fitline.language import Message
 from fitline.metrics.rows import check_whole
 from fitline.plot import style
-from fitline.plot.scene import fitted_of, is_table_model
+from fitline.plot.plot_data import fitted_of, is_table_model
 from fitline.text import width
 
 # A point within this share of the axis from zero seems to lie on it, so its value is written out.
@@ -52,11 +54,15 @@ def coefficients(
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=6)
     tested = any(term.se is not None for term in shown)
-    title = "Coefficients" + f", {100 * summary.level:g}% intervals" * tested
-    if len(shown) < len(terms):
-        title = f"The {len(shown)} {'clearest' if tested else 'largest'} of {len(terms):,} terms"
+    title = Message("Coefficients")
+    if len(shown) < len(terms) and tested:
+        title = Message("The {n} clearest of {total:,} terms", n=len(shown), total=len(terms))
+    elif len(shown) < len(terms):
+        title = Message("The {n} largest of {total:,} terms", n=len(shown), total=len(terms))
+    elif tested:
+        title = Message("Coefficients, {level:g}% intervals", level=100 * summary.level)
     unit = summary.family.score_name or style.short(summary.target or "y", 16)
-    return style.finish(ax, title, f"{unit} per unit", "", grid="x")
+    return style.finish(ax, title, Message("{name} per unit", name=unit), "", grid="x")
 
 
 def drawable_terms(summary: Summary) -> list[Term]:

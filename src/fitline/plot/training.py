@@ -10,13 +10,24 @@ from matplotlib.ticker import MaxNLocator
 
 from fitline.errors import InputError
 from fitline.fitting.fitted import Tuning
+from fitline.language import Message
 from fitline.linalg.arrays import EPS, Array
 from fitline.metrics.rows import Piece
 from fitline.plot import style
-from fitline.plot.scene import column_names, fitted_of, is_model
+from fitline.plot.plot_data import column_names, fitted_of, is_model
 
 # Paths beyond the named ones are grey, and more of them than this would be a solid blot.
 MOST_PATHS = 300
+# A fit names its measure in English. Each equals its Message, which has a translation.
+_MEASURES: dict[str, str] = {
+    name: name
+    for name in (
+        Message("mean squared error"),
+        Message("mean deviance"),
+        Message("log loss"),
+        Message("minus accuracy"),
+    )
+}
 
 
 def loss_curves(runs: Any, *, excess: bool = False, ax: Axes | None = None) -> Axes:
@@ -55,8 +66,8 @@ def loss_curves(runs: Any, *, excess: bool = False, ax: Axes | None = None) -> A
     else:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     style.legend(ax, entries, loc="best")
-    measure = "loss above the lowest" if excess else "loss per row"
-    return style.finish(ax, "Loss per iteration", "iteration", measure)
+    measure = Message("loss above the lowest") if excess else Message("loss per row")
+    return style.finish(ax, Message("Loss per iteration"), Message("iteration"), measure)
 
 
 def penalty_path(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -92,8 +103,12 @@ def draw_path(tuning: Tuning, names: Any, classes: Any, ax: Axes | None = None) 
     style.legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.2)
     # Each fold has its own path, so at the chosen penalty these are not the final coefficients.
     folds = tuning.losses.shape[1]
-    measure = f"coefficient, mean of {folds:,} folds" if folds > 1 else "coefficient"
-    return style.finish(ax, "Penalty path", _penalty_label(tuning), measure)
+    measure = (
+        Message("coefficient, mean of {n:,} folds", n=folds)
+        if folds > 1
+        else Message("coefficient")
+    )
+    return style.finish(ax, Message("Penalty path"), _penalty_label(tuning), measure)
 
 
 def validation_curve(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -108,14 +123,21 @@ def validation_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     mean, folds = tuning.losses.mean(axis=1), tuning.losses.shape[1]
     ax = style.axes_or_new(ax)
     (line,) = ax.plot(tuning.grid, mean, ".-", color=style.BLUE, markersize=4)
-    entries: list[tuple[Any, str]] = [(line, f"mean of {folds:,} folds")] if folds > 1 else []
+    entries: list[tuple[Any, str]] = (
+        [(line, Message("mean of {n:,} folds", n=folds))] if folds > 1 else []
+    )
     if folds > 1:
         error = tuning.losses.std(axis=1, ddof=1) / np.sqrt(folds)
         look = {"color": style.BLUE, "alpha": 0.15, "linewidth": 0}
         band = ax.fill_between(tuning.grid, mean - error, mean + error, **look)
-        entries.append((band, "± 1 standard error"))
+        entries.append((band, Message("± 1 standard error")))
     style.legend(ax, [*entries, _mark_choice(ax, tuning)], loc="best")
-    return style.finish(ax, "Cross-validation", _penalty_label(tuning), tuning.measure)
+    return style.finish(
+        ax,
+        Message("Cross-validation"),
+        _penalty_label(tuning),
+        _MEASURES.get(tuning.measure, tuning.measure),
+    )
 
 
 def _losses(name: str, run: Any) -> Array:
@@ -148,5 +170,6 @@ def _mark_choice(ax: Axes, tuning: Tuning) -> tuple[Any, str]:
 
 
 def _penalty_label(tuning: Tuning) -> str:
-    effect = "weaker" if tuning.parameter == "C" else "stronger"
-    return f"{tuning.parameter} (larger is a {effect} penalty)"
+    if tuning.parameter == "C":
+        return Message("{name} (larger is a weaker penalty)", name=tuning.parameter)
+    return Message("{name} (larger is a stronger penalty)", name=tuning.parameter)

@@ -11,24 +11,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.findings.effect_curves import similar_groups
+from fitline.findings.model_rows import ModelRows
+from fitline.findings.notation import Notation
+from fitline.findings.outcome_scale import target_name
 from fitline.fitting.fitted import Fitted
-from fitline.inference.preview import PREVIEW_ROWS
+from fitline.language import Message
 from fitline.linalg.arrays import Array, to_host
-from fitline.linalg.wrapping import as_matrix
 from fitline.metrics.labels import codes_in, true_classes
 from fitline.metrics.rows import Piece, Rows
 from fitline.text import listing
 
 if TYPE_CHECKING:
-    from fitline.inference.preview import Preview
-    from fitline.inference.summary import Summary
     from fitline.inference.uncertainty import Uncertainty
 
 AMOUNTS, CLASSES = "amounts", "classes"
 
 
 @dataclass(frozen=True)
-class Scene:
+class PlotData:
     """Rows of non-zero weight, with what a model made of them."""
 
     target: str
@@ -43,6 +44,7 @@ class Scene:
     uncertainty: Callable[[], Uncertainty | None] = lambda: None
     frequencies: Array | None = None  # which the weights include
     rows: str = ""  # which rows these are, unless they are simply all that were given
+    notations: tuple[Notation, ...] = (Notation(), Notation())  # of the columns of X
 
     @property
     def counts(self) -> Array:
@@ -50,17 +52,12 @@ class Scene:
         return np.ones(len(self.y)) if self.frequencies is None else self.frequencies
 
     def title(self, subject: str) -> str:
-        return f"{subject} ({self.rows})" if self.rows else subject
+        return Message("{text} ({aside})", text=subject, aside=self.rows) if self.rows else subject
 
     def groups(self, x: Array, y: Array, most: int) -> tuple[Array, Array, Array]:
-        """Return the mean x, the mean y and the effective size of groups of rows with similar x.
-
-        Groups are about equally large, with about ten rows or more; equal values stay together.
-        """
-        counts, value = self.counts, np.unique(x, return_inverse=True)[1]
-        ties = np.bincount(value, counts)
-        middles = (np.cumsum(ties) - ties / 2) / ties.sum()
-        group = (middles * np.clip(ties.sum() // 10, 2, most)).astype(np.intp)[value]
+        """Return the mean x, the mean y and the effective size of groups of rows with similar x."""
+        counts = self.counts
+        group = similar_groups(x, counts, most)
         weights = counts if self.weights is None else self.weights / self.weights.max()
         terms = (1.0, x, y, weights / counts)
         totals = np.array([np.bincount(group, weights * term) for term in terms])
@@ -130,12 +127,14 @@ def column_names(model: Any, X: Any = None) -> tuple[str, ...]:
     return (_name(X, "x0"),) if count == 1 else tuple(f"x{k}" for k in range(count))
 
 
-def scene_of(kind: str, subject: Any, X: Any, y: Any, weights: Any, pos_label: Any = None) -> Scene:
-    """Return the scene that a picture's arguments describe. Its target must be of this kind.
+def plot_data(
+    kind: str, subject: Any, X: Any, y: Any, weights: Any, pos_label: Any = None
+) -> PlotData:
+    """Return the rows that a picture's arguments describe. Its target must be of this kind.
 
     A single column of plain scores is that of `pos_label`, by default the second class.
     """
-    if isinstance(subject, Scene):
+    if isinstance(subject, PlotData):
         return subject
     if not is_model(subject):
         if X is None or y is not None:
@@ -148,34 +147,48 @@ def scene_of(kind: str, subject: Any, X: Any, y: Any, weights: Any, pos_label: A
     if is_table_model(subject):
         if y is not None or weights is not None:
             raise InputError("A model of fitline.fit finds its target and weights in the table.")
-        if (preview := subject.preview_of(X)) is None:
-            raise InputError("A model from a file keeps no rows. Pass a table after it.")
-        return scene_of_preview(subject.summary, fitted, preview)
+        return plot_data_of_rows(rows_of(subject, X))
     if X is None or y is None:
         raise InputError("An estimator keeps no rows. Pass X and y after it.")
     return _weighted_rows(_of_estimator(subject, fitted, X, y, weights))
 
 
-def scene_of_preview(summary: Summary, fitted: Fitted, preview: Preview) -> Scene:
-    X, eta = preview.X, preview.eta
-    if X is not None and not np.allclose(fitted.scores(as_matrix(X)), eta, rtol=1e-6, atol=0):
-        X = None  # an offset moves each row off any line or plane
-    sampled = f"{PREVIEW_ROWS:,} " * (len(preview.y) == PREVIEW_ROWS)
-    scene = Scene(
-        target=preview.target,
-        y=preview.y,
+def rows_of(model: Any, table: Any) -> ModelRows:
+    if (rows := model.with_rows(table)) is None:
+        raise InputError("A model from a file keeps no rows. Pass a table after it.")
+    return rows
+
+
+def plot_data_of_rows(rows: ModelRows) -> PlotData:
+    encoding, fitted, sample = rows.encoding, rows.fitted, rows.checked
+    chunk, X = sample.chunk, None
+    # An offset moves each row off any line or plane.
+    if len(encoding.names) <= 2 and encoding.offset(chunk) is None:
+        X = encoding.matrix(chunk).dense()
+    eta = rows.eta if sample is rows.sample else rows.scores(chunk)
+    weights, counts = encoding.row_weights(chunk)
+    which = "" if sample.is_whole else Message("{n:,} rows", n=chunk.n_rows)
+    if sample.origin == "held-out":
+        some = Message("{n:,} held-out rows", n=chunk.n_rows)
+        which = Message("held-out rows") if sample.is_whole else some
+    data = PlotData(
+        target=target_name(encoding),
+        y=encoding.target(chunk).ravel(),
         predicted=_expected(fitted, eta),
-        weights=preview.weights,
-        classes=summary.classes or (),
+        weights=weights,
+        classes=encoding.classes or (),
         fitted=fitted,
         eta=eta,
-        names=preview.names,
+        names=encoding.names,
         X=X,
-        uncertainty=lambda: summary.uncertainty,
-        frequencies=preview.counts,
-        rows=f"{sampled}held-out rows" if preview.held_out else sampled and f"{sampled}rows",
+        uncertainty=lambda: rows.summary.uncertainty,
+        frequencies=counts,
+        rows=which,
+        notations=tuple(Notation.of_column(encoding.conventions, n) for n in encoding.names[:2]),
     )
-    return _weighted_rows(scene)
+    if encoding.design.trials is not None:
+        data = replace(data, target=Message("share of {name}", name=data.target))
+    return _weighted_rows(data)
 
 
 def _expected(fitted: Fitted, eta: Array) -> Array:
@@ -210,7 +223,7 @@ def _truth(rows: Rows, classes: Sequence[Any]) -> Array:
     return codes_in(classes, piece) if classes else piece.numbers()
 
 
-def _of_arrays(kind: str, y: Any, predictions: Any, weights: Any, pos_label: Any) -> Scene:
+def _of_arrays(kind: str, y: Any, predictions: Any, weights: Any, pos_label: Any) -> PlotData:
     rows, predicted, weights = _rows(y, predictions, weights)
     classes: tuple[Any, ...] = ()
     if kind == AMOUNTS:
@@ -226,10 +239,10 @@ def _of_arrays(kind: str, y: Any, predictions: Any, weights: Any, pos_label: Any
                 f"The scores are for {len(predicted)} classes, but y has {listing(classes)}. "
                 "Give each class a column, or say with pos_label whose the one column is."
             )
-    return Scene(_name(y, "y"), _truth(rows, classes), predicted, weights, classes)
+    return PlotData(_name(y, "y"), _truth(rows, classes), predicted, weights, classes)
 
 
-def _of_estimator(model: Any, fitted: Fitted, X: Any, y: Any, weights: Any) -> Scene:
+def _of_estimator(model: Any, fitted: Fitted, X: Any, y: Any, weights: Any) -> PlotData:
     classes = tuple(model.classes_.tolist()) if fitted.n_classes else ()
     scores = model.linear_predictor(X)
     rows, eta, checked_weights = _rows(y, scores, weights)
@@ -239,7 +252,7 @@ def _of_estimator(model: Any, fitted: Fitted, X: Any, y: Any, weights: Any) -> S
     if len(names) <= 2:
         features = X.toarray() if hasattr(X, "tocsr") else _on_host(X)
         features = np.asarray(features, dtype=float).reshape(rows.n_rows, -1)
-    return Scene(
+    return PlotData(
         target=_name(y, "y"),
         y=_truth(rows, classes),
         predicted=_expected(fitted, eta),
@@ -259,16 +272,16 @@ def _uncertainty(model: Any, X: Any, y: Any, weights: Any) -> Uncertainty | None
     return None
 
 
-def _weighted_rows(scene: Scene) -> Scene:
-    if scene.weights is None or scene.weights.all():
-        return scene
-    kept = scene.weights > 0
+def _weighted_rows(data: PlotData) -> PlotData:
+    if data.weights is None or data.weights.all():
+        return data
+    kept = data.weights > 0
     return replace(
-        scene,
-        y=scene.y[kept],
-        predicted=scene.predicted[..., kept],
-        weights=scene.weights[kept],
-        frequencies=scene.counts[kept],
-        eta=None if scene.eta is None else scene.eta[:, kept],
-        X=None if scene.X is None else scene.X[kept],
+        data,
+        y=data.y[kept],
+        predicted=data.predicted[..., kept],
+        weights=data.weights[kept],
+        frequencies=data.counts[kept],
+        eta=None if data.eta is None else data.eta[:, kept],
+        X=None if data.X is None else data.X[kept],
     )

@@ -1,0 +1,1 @@
+"""What a table's model says about each column, as numbers, curves and sentences."""
