@@ -9,7 +9,7 @@ from pathlib import Path
 
 COLUMNS = (
     *("work", "rows × columns", "fitline, s", "first call, s", "MB"),
-    *("fastest peer", "its time, s", "its MB", "ratio", "target", "gap"),
+    *("fastest peer", "its time, s", "its first call, s", "its MB", "ratio", "target", "gap"),
 )
 
 
@@ -55,11 +55,17 @@ def _label(entry: dict) -> str:
 
 def _peer_cells(result: dict, peer: dict | None) -> list[str]:
     if peer is None:
-        return [""] * 4
+        return [""] * 5
     times = ratio(result, peer)
     bound = "> " if peer["status"] == "stopped" else ""
     shown = f"{bound}{times:.2f}" if times else ""
-    return [_label(peer), _time(peer), _number(peer, "memory", ".0f", 1e6), shown]
+    return [
+        _label(peer),
+        _time(peer),
+        _number(peer, "cold", ".3g"),
+        _number(peer, "memory", ".0f", 1e6),
+        shown,
+    ]
 
 
 def _line(cells) -> str:

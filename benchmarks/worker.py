@@ -49,6 +49,8 @@ def measure(call):
 
 
 def installed_version(library):
+    if library == "R":
+        return ""
     try:
         return metadata.version(library)
     except metadata.PackageNotFoundError:
@@ -77,7 +79,7 @@ if __name__ == "__main__":
     parent = Connection(int(sys.argv[1]))
     try:
         serve(parent)
-    except metadata.PackageNotFoundError:
+    except ModuleNotFoundError:
         parent.send(RuntimeError("skipped: not installed"))
     except Exception as error:
         parent.send(RuntimeError(f"failed: {type(error).__name__}: {error}"))

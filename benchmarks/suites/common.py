@@ -12,6 +12,9 @@ OBJECTIVES = {
     "LogisticRegression": objectives.cross_entropy,
 }
 LINEAR, LOGISTIC = Model("LinearRegression"), Model("LogisticRegression")
+USUAL_RIDGE = Model("LogisticRegression", {"C": 1.0})
+# On float32 data, an objective this near the best one counts as the same answer.
+SINGLE_PRECISION_SLACK = 1e-5
 
 CHOLESKY = sklearn(TOLERANCES, solver="newton-cholesky")
 NEWTON_CG = sklearn(TOLERANCES, solver="newton-cg")

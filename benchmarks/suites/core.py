@@ -2,11 +2,23 @@
 
 from functools import partial
 
-from benchmarks.case import TOLERANCES, Model
+from benchmarks.case import TOLERANCES, Case, Model
 from benchmarks.contestants.commands import PANDAS, POLARS
 from benchmarks.contestants.estimators import celer, intelex, sklearn
+from benchmarks.contestants.frames import RECORDS, SUMMARIES
 from benchmarks.contestants.glms import ADELIE, GLUM, LOGIT, OLS, SKGLM
-from benchmarks.datasets import dense, few_causes, flights, new_rows, table, word_counts
+from benchmarks.datasets import (
+    dense,
+    digits,
+    embeddings,
+    few_causes,
+    flights,
+    mixed_table,
+    new_rows,
+    table,
+    word_counts,
+)
+from benchmarks.objectives import checksum, squared_error
 from benchmarks.suites.common import (
     CHOLESKY,
     INTELEX_LBFGS,
@@ -15,6 +27,8 @@ from benchmarks.suites.common import (
     LINEAR,
     LOGISTIC,
     NEWTON_CG,
+    SINGLE_PRECISION_SLACK,
+    USUAL_RIDGE,
     command,
     fitting,
     predicting,
@@ -27,31 +41,35 @@ LEAST_SQUARES = (intelex(), NORMAL_EQUATIONS, sklearn(), GLUM, OLS)
 CASES = [
     fitting("tall", "least squares, tall, raw",
             partial(dense, rows=900_000, columns=110, raw=True),
-            LINEAR, LEAST_SQUARES, target=2),
+            LINEAR, LEAST_SQUARES, target=2.2),
     fitting("narrow", "least squares, narrow, raw",
             partial(dense, rows=8_000_000, columns=9, raw=True),
-            LINEAR, LEAST_SQUARES[:3], target=2),
+            LINEAR, LEAST_SQUARES[:3], target=3),
     fitting("broad", "least squares, broad",
             partial(dense, rows=60_000, columns=900),
-            LINEAR, LEAST_SQUARES[:3], target=2),
+            LINEAR, LEAST_SQUARES[:3], target=2.2),
     fitting("binary", "binary, independent columns",
             partial(dense, rows=900_000, columns=110, classes=2),
-            LOGISTIC, (INTELEX_LBFGS, LBFGS, GLUM), target=2),
+            LOGISTIC, (INTELEX_LBFGS, LBFGS, GLUM), target=2.2),
     fitting("binary-raw", "binary, raw",
             partial(dense, rows=900_000, columns=110, classes=2, raw=True),
             LOGISTIC, (CHOLESKY, GLUM, INTELEX_STANDARDISED), target=8),
     fitting("binary-flights", "binary, flights",
             partial(flights, classes=2),
-            LOGISTIC, (CHOLESKY, GLUM, INTELEX_STANDARDISED, LOGIT), target=5),
+            LOGISTIC, (CHOLESKY, GLUM, INTELEX_STANDARDISED, LOGIT), target=6),
     fitting("softmax", "softmax, 9 classes, correlated",
             partial(dense, rows=180_000, columns=56, classes=9, correlation=0.9),
-            LOGISTIC, (INTELEX_LBFGS, LBFGS, CHOLESKY), target=10),
+            LOGISTIC, (INTELEX_LBFGS, LBFGS, CHOLESKY), target=20),
     fitting("softmax-flights", "softmax, 5 classes, flights",
             partial(flights, classes=5),
-            LOGISTIC, (CHOLESKY, INTELEX_STANDARDISED), target=10),
+            LOGISTIC, (CHOLESKY, INTELEX_STANDARDISED), target=20),
+    fitting("embeddings", "softmax, 90 classes, float32 embeddings",
+            partial(embeddings, rows=28_000, columns=768, classes=90),
+            USUAL_RIDGE, (NEWTON_CG, LBFGS), target=5, slack=SINGLE_PRECISION_SLACK),
+    fitting("pixels", "softmax, MNIST pixels", digits, USUAL_RIDGE, (NEWTON_CG, LBFGS), target=2),
     fitting("words", "binary, word counts, L2",
             partial(word_counts, rows=150_000, columns=120_000),
-            Model("LogisticRegression", {"C": 1.0}), (NEWTON_CG, LBFGS), target=3),
+            USUAL_RIDGE, (NEWTON_CG, LBFGS), target=15),
     fitting("lasso-tall", "lasso, tall",
             partial(few_causes, rows=90_000, columns=450),
             Model("Lasso", {"alpha": 0.01}),
@@ -64,7 +82,7 @@ CASES = [
     # celer's LassoCV does not run with scikit-learn 1.9.
     fitting("lasso-cv", "LassoCV, 5 folds",
             partial(few_causes, rows=90_000, columns=220),
-            Model("LassoCV", {"cv": 5}), (sklearn(TOLERANCES),), target=5),
+            Model("LassoCV", {"cv": 5}), (sklearn(TOLERANCES),), target=8),
     fitting("logistic-l1", "binary, L1",
             partial(dense, rows=90_000, columns=220, classes=2, correlation=0.5, density=0.1),
             Model("LogisticRegression", {"C": 0.01, "l1_ratio": 1.0}),
@@ -75,18 +93,23 @@ CASES = [
             (LBFGS, CHOLESKY), target=2),
     fitting("small-linear", "small least squares",
             partial(dense, rows=700, columns=8),
-            LINEAR, (OLS, sklearn(), intelex()), target=2),
+            LINEAR, (OLS, sklearn(), intelex()), target=3),
     fitting("small-binary", "small binary",
             partial(dense, rows=700, columns=8, classes=2),
-            LOGISTIC, (LOGIT, CHOLESKY, LBFGS), target=2),
+            LOGISTIC, (LOGIT, CHOLESKY, LBFGS), target=3),
+    Case("small-formula", "small formula, with its summary",
+         partial(mixed_table, rows=700, columns=3, levels=3),
+         Model(LINEAR.name, {"formula": "y ~ x0 + x1 + x2 + g"}), squared_error, *SUMMARIES, target=15),
+    Case("record", "one record from a dict", partial(mixed_table, rows=5000, columns=8, levels=40),
+         LINEAR, checksum, *RECORDS, target=100, slack=1e-4),
     predicting("one-row", "predict_proba of one row",
                partial(new_rows, rows=1, columns=8, classes=2),
-               LOGISTIC, "predict_proba", target=5),
+               LOGISTIC, "predict_proba", target=7),
     command("command-small", "command, small file, cold",
             partial(table, file="table.csv", rows=300, columns=19),
-            (PANDAS, POLARS), target=2),
+            (PANDAS, POLARS), target=2.5),
     command("command-large", "command, large CSV",
             partial(table, file="table.csv", rows=4_000_000, columns=19),
-            (POLARS,), target=1.5),
+            (POLARS,), target=2),
 ]
 # fmt: on

@@ -9,7 +9,18 @@ from benchmarks.contestants.commands import PANDAS, POLARS
 from benchmarks.contestants.estimators import intelex, sklearn
 from benchmarks.datasets import altered, dense, few_causes, mixed_table, new_rows, table
 from benchmarks.objectives import squared_error
-from benchmarks.suites.common import CHOLESKY, LBFGS, LINEAR, LOGISTIC, command, fitting, predicting
+from benchmarks.suites.common import (
+    CHOLESKY,
+    LBFGS,
+    LINEAR,
+    LOGISTIC,
+    NEWTON_CG,
+    SINGLE_PRECISION_SLACK,
+    USUAL_RIDGE,
+    command,
+    fitting,
+    predicting,
+)
 
 USUAL = {"rows": 200_000, "columns": 40, "correlation": 0.5}
 ROWS = partial(dense, **USUAL)
@@ -68,6 +79,19 @@ CASES = [
     fitting("softmax-ridge", "softmax, 10 classes, L2",
             partial(ROWS, rows=20_000, columns=784, classes=10),
             Model("LogisticRegression", {"C": 0.1}), (LBFGS,)),
+    fitting("pixels-raw", "softmax, pixels of 0 to 255", partial(datasets.digits, brightest=255.0),
+            Model("LogisticRegression", {"C": 1e-4}), (NEWTON_CG, LBFGS)),
+    fitting("probe", "binary, float32 embeddings",
+            partial(datasets.embeddings, rows=60_000, columns=768, classes=2),
+            USUAL_RIDGE, (LBFGS, NEWTON_CG, CHOLESKY), slack=SINGLE_PRECISION_SLACK),
+    fitting("ridge-targets", "ridge, 100 targets", partial(ROWS, rows=30_000, columns=768, targets=100),
+            Model("Ridge", {"alpha": 1.0}), (sklearn(),)),
+    fitting("ridge-sparse", "ridge, word counts",
+            partial(datasets.with_amounts, make=datasets.word_counts, rows=60_000, columns=30_000),
+            Model("Ridge", {"alpha": 10.0}), (sklearn(TOLERANCES),)),
+    fitting("logistic-cv-one-hot", "LogisticRegressionCV, one-hot columns",
+            partial(datasets.one_hot, rows=40_000, levels=(800, 300, 100, 40, 12, 5)),
+            Model("LogisticRegressionCV", {"cv": 5, "scoring": "neg_log_loss"}), (LBFGS, NEWTON_CG)),
     fitting("ridge-wide", "ridge, wide", WIDE, Model("Ridge", {"alpha": 100.0}), (sklearn(),)),
     fitting("ridge-cv-wide", "RidgeCV, wide", WIDE, Model("RidgeCV"), (sklearn(),)),
     fitting("lasso-cv-wide", "LassoCV, wide", partial(few_causes, rows=200, columns=5000, density=0.005),

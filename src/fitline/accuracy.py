@@ -11,8 +11,13 @@ SMALL_CELLS = 1 << 18
 # A likelihood is maximised to rounding below the first of these numbers of rows, to six digits
 # below the second, and past that to a share of a standard error.
 SMALL_ROWS, LARGE_ROWS = 10_000, 100_000
+# A fit also counts as large from this many rows times coefficients.
+LARGE_PRODUCT = 30_000_000
 # That share: half of the hundredth that is promised, in any direction.
 STANDARD_ERRORS = 0.005
+# A large fit is also taken to within this share of its loss. A penalised fit to float32 data, which
+# has only seven digits itself, is taken to within the second share.
+LARGE_EXCESS, SINGLE_PRECISION_EXCESS = 3e-7, 5e-6
 # The most coefficients that get a dense Gram or Hessian, and with it standard errors and the checks
 # for dependence and separation. Such a matrix takes 135 MB, and a second to factor.
 WIDEST = 4100

@@ -1,7 +1,7 @@
 """A small imitation of CuPy on the host, which refuses what CuPy refuses.
 
 Its arrays neither turn into NumPy's nor mix with them, reductions stay on the "device", and
-functions take only the keywords that CuPy's take.
+functions take only the keywords that CuPy's take. It has two devices, and counts its calls.
 """
 
 import operator
@@ -9,7 +9,7 @@ from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
-UFUNCS = """abs absolute add ceil divide divmod equal exp expm1 floor frexp greater greater_equal
+UFUNCS = """abs absolute add ceil divide divmod equal exp expm1 floor fmax frexp greater greater_equal
 isfinite isinf isnan ldexp less less_equal log log1p logaddexp logical_and logical_not logical_or
 matmul maximum minimum multiply negative not_equal reciprocal rint sign sqrt square subtract tanh"""
 FUNCTIONS = """argsort array_equal ascontiguousarray bincount clip column_stack concatenate
@@ -40,10 +40,27 @@ def on_device(function, refused=NO_SUCH_KEYWORDS):
     def call(*arguments, **keywords):
         if wrong := refused & set(keywords):
             raise TypeError(f"Wrong arguments {wrong}")
+        module.calls += 1
+        if any(a.device.id != Device.current for a in arguments if isinstance(a, ndarray)):
+            raise ValueError("The device where the array resides is different from the current one")
         with np.errstate(all="ignore"):
             return wrap(function(*unwrap(arguments), **{k: unwrap(v) for k, v in keywords.items()}))
 
     return call
+
+
+class Device:
+    current = 0
+
+    def __init__(self, id):
+        self.id, self._earlier = id, []
+
+    def __enter__(self):
+        self._earlier.append(Device.current)
+        Device.current = self.id
+
+    def __exit__(self, *error):
+        Device.current = self._earlier.pop()
 
 
 class ndarray:
@@ -52,7 +69,7 @@ class ndarray:
     def __init__(self, values):
         if values.dtype.kind not in "biufc":
             raise ValueError(f"Unsupported dtype {values.dtype}")
-        self._values = values
+        self._values, self.device = values, Device(Device.current)
 
     def get(self):
         return self._values.copy()
@@ -106,7 +123,8 @@ module = ModuleType("cupy")
 module.ndarray, module.asarray = ndarray, asarray
 module.asnumpy = lambda values: np.array(unwrap(values, strict=False))
 module.intp, module.float32, module.float64 = np.intp, np.float32, np.float64
-module.cuda = SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=lambda: 1))
+module.cuda = SimpleNamespace(Device=Device, runtime=SimpleNamespace(getDeviceCount=lambda: 2))
+module.calls = 0
 module.linalg = SimpleNamespace(qr=on_device(np.linalg.qr), norm=on_device(np.linalg.norm))
 for name in UFUNCS.split():
     setattr(module, name, on_device(getattr(np, name), NO_SUCH_KEYWORDS | {"order"}))

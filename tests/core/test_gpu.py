@@ -11,6 +11,9 @@ from sklearn.base import clone, is_classifier
 
 import fitline
 from fitline import InputError, LinearRegression, LogisticRegression
+from fitline.linalg.dense import Dense
+from fitline.sources import memory
+from fitline.sources.block import Block
 
 MODELS = [
     (LinearRegression(), 0),
@@ -43,6 +46,70 @@ def test_fits_and_predictions_are_those_of_the_host(book, cupy, model, n_classes
     if is_classifier(model):
         assert_allclose(model.predict_proba(on_gpu).get(), host.predict_proba(X), atol=1e-6)
         assert_allclose(model.predict_log_proba(on_gpu).get(), host.predict_log_proba(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("n", [300, 12_000])
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("count ~ x + z + offset(log(w))", {"kind": "poisson"}),
+        ("count ~ x + z", {"kind": "poisson", "alpha": 0.01, "l1_ratio": 1}),
+        ("count ~ x + z", {"kind": "negative_binomial", "cluster": "g"}),
+        ("count ~ x + z", {"power": 1.4, "cov": "HC3"}),
+        ("w ~ x + C(g)", {"kind": "gamma", "solver": "lbfgs"}),
+        ("I(count > 1) ~ x", {"link": "probit", "weights": "w"}),
+        ("cbind(count, g) ~ x", {"link": "cloglog"}),
+        ("g ~ x + z", {"kind": "ordinal"}),
+        ("log(w) ~ x + z", {"time": "x"}),
+    ],
+    ids=str,
+)
+def test_table_fits_are_those_of_the_host(book, cupy, formula, options, n):
+    x, z = book.columns(n, 2).T
+    table = {"x": x, "z": z, "w": book.rng.gamma(3, 1, n), "g": book.rng.integers(1, 5, n)}
+    table["count"] = book.rng.poisson(table["w"] * np.exp(x / 4))
+    host, found = (fitline.fit(table, formula, **options, device=on) for on in ("cpu", "cuda"))
+    assert_allclose(found.summary.to_frame(), host.summary.to_frame(), rtol=1e-4, atol=1e-6)
+
+
+def test_weights_on_the_device_go_with_labels_on_the_host(book, cupy):
+    X, weights = book.columns(300, 3), book.rng.exponential(size=300)
+    y = np.array(["a", "b", "c"])[book.target(X, 3)]
+    model = LogisticRegression().fit(cupy.asarray(X), y, cupy.asarray(weights))
+    assert_allclose(model.coef_, LogisticRegression().fit(X, y, weights).coef_)
+
+
+def test_rows_on_a_second_gpu_are_fitted_there(book, cupy):
+    if cupy.cuda.runtime.getDeviceCount() < 2:
+        pytest.skip("There is one GPU.")
+    X = book.columns(300, 3)
+    y = book.target(X, 3)
+    with cupy.cuda.Device(1):
+        rows, labels = cupy.asarray(X), cupy.asarray(y)
+    model = LogisticRegression().fit(rows, labels)
+    assert_allclose(book.w(model), book.newton(X, y).w, rtol=1e-8)
+    assert model.predict_proba(X=rows).device.id == 1
+    assert model.summary(rows, labels).metrics["accuracy"] == model.score(rows, labels)
+    assert fitline.metrics.accuracy_score(labels, labels) == 1
+
+
+def test_a_summarys_calls_do_not_grow_with_the_rows_and_blocks_allow_for_classes(
+    book, cupy, monkeypatch
+):
+    if not hasattr(cupy, "calls"):
+        pytest.skip("Only the stand-in counts calls.")
+    calls = []
+    for n in (2000, 60_000):
+        X = book.columns(n, 12)
+        model = LogisticRegression().fit(X, y := book.target(X, 6))
+        cupy.calls = 0
+        model.summary(cupy.asarray(X), y)
+        calls.append(cupy.calls)
+    assert calls[1] <= calls[0] < 500
+
+    monkeypatch.setattr(memory, "GPU_CELLS", 100_000)
+    block = Block(Dense(cupy.asarray(X)), cupy.asarray(np.arange(n) % 500))
+    assert memory.MemorySource(block).fold(lambda rows: rows.n_rows, max) * 500 <= 100_000
 
 
 def test_many_rows_without_weights(book, cupy):

@@ -21,7 +21,7 @@ from fitline.families import Family, family_of
 from fitline.families.negative_binomial import NegativeBinomial
 from fitline.fitting.fitted import Fitted
 from fitline.inference.evaluate import explained_deviance
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, where_X_is
 
 
 @parameters
@@ -44,6 +44,7 @@ class GeneralizedRegressor(
         tags.target_tags.positive_only = getattr(self, "power", 1) > 0
         return tags
 
+    @where_X_is
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return D², the share of the deviance about the mean of y that the model explains."""
         fitted, training = self._as_fitted(), self._read(X, y, sample_weight, offset)

@@ -25,7 +25,7 @@ from fitline.fitting.fitted import Fingerprint, Fitted
 from fitline.fitting.online import Online
 from fitline.fitting.settings import Settings
 from fitline.fitting.warnings import warn_about
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, where_X_is
 from fitline.solvers.history import History
 
 join_scikit_learns_warning()
@@ -80,6 +80,7 @@ class Estimator(Inference, BaseEstimator, Threads):
 
     # Fitting
 
+    @where_X_is
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Learn the coefficients from the rows of X, and return the estimator.
 
@@ -222,6 +223,7 @@ class Estimator(Inference, BaseEstimator, Threads):
     def _check_training(self, training: Training) -> None:
         self._check_columns(training.names, training.source.n_columns, np.shape(self.coef_)[-1])
 
+    @where_X_is
     def linear_predictor(self, X: Any, offset: Any = None) -> Any:
         """Return intercept + X @ coef + offset: one score for each row, or a row of them."""
         return self._apply(X, _by_row, offset)

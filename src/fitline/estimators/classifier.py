@@ -13,7 +13,7 @@ from fitline.estimators.parameters import Device, class_weights, parameters
 from fitline.estimators.training import Task, Training
 from fitline.families.family import Family
 from fitline.fitting.settings import Settings
-from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.linalg.arrays import Array, namespace, to_host, where_X_is
 from fitline.metrics import accuracy_score
 
 
@@ -54,6 +54,7 @@ class Classifier(ClassifierMixin, Estimator, Device):
             raise InputError(f"classes_ must hold two labels or more, not {n_classes}.")
         return n_classes
 
+    @where_X_is
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the share of rows that are classified right."""
         return accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight)
@@ -75,14 +76,17 @@ class LikelihoodClassifier(Classifier):
         separated = np.empty(0, np.intp) if fitted.separation is None else fitted.separation.columns
         self.separated_ = None if fitted.aliased is None else separated
 
+    @where_X_is
     def predict(self, X: Any, offset: Any = None) -> Any:
         """Return the likeliest class; of two, the second where its probability passes `threshold`."""
         return self._apply(X, partial(_labels, self._classes()), offset)
 
+    @where_X_is
     def predict_proba(self, X: Any, offset: Any = None) -> Any:
         """Return each class's probability, in the order of `classes_`."""
         return self._apply(X, _probabilities, offset)
 
+    @where_X_is
     def predict_log_proba(self, X: Any, offset: Any = None) -> Any:
         """Return the logarithms of `predict_proba`, without its underflow."""
         return self._apply(X, _log_probabilities, offset)

@@ -33,6 +33,7 @@ from fitline.fitting.least_squares.problem import LeastSquaresProblem
 from fitline.fitting.paths import grid_of, solve_path
 from fitline.fitting.posing import pose, working_on
 from fitline.fitting.problem import Problem
+from fitline.linalg.arrays import where_X_is
 
 
 def _convergence(problem: Problem, fitted: Fitted, alpha: float, ratio: Any) -> dict[str, Any]:
@@ -105,6 +106,7 @@ class SparseRegressor(Regressor, Bounded, PenaltyFactor, Solver, Start, Device, 
     path = staticmethod(penalty_path)
     __metadata_request__fit = {"check_input": UNUSED}  # noqa: RUF012
 
+    @where_X_is
     def fit(
         self,
         X: Any,

@@ -24,7 +24,7 @@ from fitline.estimators.training import Task, Training
 from fitline.families.family import Family
 from fitline.families.gaussian import Gaussian
 from fitline.fitting.fit import fit_with_problem
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, where_X_is
 from fitline.linalg.spectrum import Spectrum
 from fitline.metrics import r2_score
 
@@ -49,11 +49,13 @@ class Regressor(RegressorMixin, Estimator, Intercept):
         self.coef_ = coef[0] if len(coef) == 1 else coef
         self.intercept_ = intercept[0] if flat else intercept
 
+    @where_X_is
     def predict(self, X: Any, offset: Any = None) -> Any:
         """Return each row's expected target. For a linear model that is intercept + X @ coef."""
         flat = np.asarray(getattr(self, "coef_", None)).ndim == 1
         return self._apply(X, partial(_predictions, flat), offset)
 
+    @where_X_is
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return R², measured from the mean of y."""
         return r2_score(y, self.predict(X, offset), sample_weight=sample_weight)
@@ -62,6 +64,7 @@ class Regressor(RegressorMixin, Estimator, Intercept):
 @parameters
 class SmoothRegressor(Regressor, Bounded, Solver, Start, Descent, Device, CopyHint):
     @available_if(uses_sgd)
+    @where_X_is
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from one more chunk of rows, by one epoch of solver="sgd"."""
         return self._learn(X, y, sample_weight, None)

@@ -30,6 +30,7 @@ from fitline.families.binomial import Binary
 from fitline.families.softmax import Softmax
 from fitline.fitting.posing import pose
 from fitline.fitting.settings import Settings, check_values
+from fitline.linalg.arrays import where_X_is
 from fitline.text import listing
 
 # What scikit-learn's `get_params` gives where a parameter was left out.
@@ -76,6 +77,7 @@ class Logistic(LikelihoodClassifier, Intercept, PenaltyFactor, Solver, Liblinear
         check_values({"threshold": self.threshold})
         return predictor._replace(threshold=float(self.threshold))
 
+    @where_X_is
     def decision_function(self, X: Any, offset: Any = None) -> Any:
         """Return the log odds of the second of two classes, or else each class's score."""
         return self.linear_predictor(X, offset)
@@ -129,6 +131,7 @@ class LogisticRegression(Logistic, Bounded, Start, Descent):
         return Outcome(fitted, {"n_iter_": np.zeros(1, int), "converged_": False})
 
     @available_if(uses_sgd)
+    @where_X_is
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one more chunk of rows. The first call needs the list of all `classes`."""
         known = getattr(self, "classes_", None)

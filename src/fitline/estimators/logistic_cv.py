@@ -24,7 +24,8 @@ from fitline.estimators.tuning import (
 from fitline.families.family import Family
 from fitline.fitting.cross_validation import Judge
 from fitline.fitting.paths import PenaltyPath, check_grid, grid_of
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, where_X_is
+from fitline.metrics import log_loss
 
 
 @parameters
@@ -103,6 +104,7 @@ class LogisticRegressionCV(Tuned, Logistic):
         judge = self._judge(training, folded, scorer, metadata)
         return judge._replace(measure=f"minus {scoring}") if isinstance(scoring, str) else judge
 
+    @where_X_is
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, **params: Any
     ) -> float:
@@ -112,6 +114,9 @@ class LogisticRegressionCV(Tuned, Logistic):
             raise InputError("The scorer does not request sample_weight, so it would do nothing.")
         if scoring == "accuracy":
             return super().score(X, y, sample_weight, offset)
+        if scoring == "neg_log_loss":  # scikit-learn's scorer takes no rows on a GPU or a cluster
+            probabilities = self.predict_proba(X, offset)
+            return -log_loss(y, probabilities, sample_weight=sample_weight, labels=self.classes_)
         if offset is not None:
             raise InputError("A scorer cannot pass an offset on. Score predict_proba instead.")
         scorer = scorer_of(scoring)

@@ -23,7 +23,7 @@ from fitline.estimators.training import Task, Training, read_training
 from fitline.families.family import Family
 from fitline.families.gaussian import Gaussian
 from fitline.fitting.likelihood.class_weights import checked_multipliers, weigh_classes
-from fitline.linalg.arrays import Array, namespace, to_host
+from fitline.linalg.arrays import Array, namespace, to_host, where_X_is
 from fitline.sources.block import Block
 
 
@@ -123,14 +123,17 @@ class SignClassifier(Classifier, Intercept):
         self._multilabel = not flat
         self.coef_, self.intercept_ = coef[0] if len(coef) == 1 else coef, intercept
 
+    @where_X_is
     def decision_function(self, X: Any, offset: Any = None) -> Any:
         """Return the score of the second of two classes, or else each class's score."""
         return self.linear_predictor(X, offset)
 
+    @where_X_is
     def predict(self, X: Any, offset: Any = None) -> Any:
         """Return the class with the highest score; of two, the second where its score is above 0."""
         return self._apply(X, partial(_labels, self._classes(), self._multilabel), offset)
 
+    @where_X_is
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the share of rows that are classified right, in all their labels."""
         if not self._multilabel:

@@ -8,7 +8,7 @@ from fitline.errors import InputError
 from fitline.estimators import inputs
 from fitline.fitting.fitted import Fitted
 from fitline.fitting.targets import one_target
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, where_X_is
 from fitline.sources.source import Source
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Inference:
         check_fingerprint(fitted, training.source)
         return one_target(fitted, training.source, target)
 
+    @where_X_is
     def summary(
         self,
         X: Any,
@@ -79,6 +80,7 @@ class Inference:
         naming = Naming(names, classes, label if isinstance(label, str) and label else None)
         return summary_of(fitted, source, naming, choices, groups, time)
 
+    @where_X_is
     def diagnostics(
         self,
         X: Any,
@@ -93,6 +95,7 @@ class Inference:
 
         return diagnose(*self._training_rows(X, y, sample_weight, offset, target))
 
+    @where_X_is
     def variance_inflation(
         self,
         X: Any,

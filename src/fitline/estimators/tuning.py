@@ -18,7 +18,7 @@ from fitline.estimators.training import Training
 from fitline.families.family import Family
 from fitline.fitting.cross_validation import Judge, Validation, listed_folds
 from fitline.fitting.paths import PenaltyPath, check_grid
-from fitline.linalg.arrays import Array, on_gpu, to_host
+from fitline.linalg.arrays import Array, on_gpu, to_host, where_X_is
 from fitline.sources.block import Block
 
 # Stratified folds cannot outnumber the rows of the largest class, so a tiny table gets fewer.
@@ -46,6 +46,7 @@ class Tuned(Estimator, Device, PenaltyFactor):
 
     _scores_by_scorer = False  # whether `score` uses `scoring` too
 
+    @where_X_is
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, **params: Any
     ) -> Self:

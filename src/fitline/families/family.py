@@ -56,7 +56,7 @@ class FitSums(NamedTuple):
 
 
 def weighted_sum(values: Array, weights: Array | None) -> Any:
-    return values.sum() if weights is None else values.dot(weights)
+    return values.sum(dtype=float) if weights is None else values.dot(weights)
 
 
 @dataclass(frozen=True)

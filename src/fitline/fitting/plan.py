@@ -32,6 +32,7 @@ class Plan(NamedTuple):
     gram: bool = False  # whether to compute the covariances of the columns
     single_precision: bool = False  # whether to try those in float32
     sample_rows: int = 0
+    only_steers: bool = False  # whether the Gram is only a preconditioner, and proves nothing
 
 
 # Past this many columns or values, a fit is bound by arithmetic, of which other routes do less.
@@ -127,4 +128,7 @@ def _likelihood(source: Source, family: Family, settings: Settings, forced: Rout
     gram = (checkable and p < n and not settings.penalised) or (
         steers and not source.sparse and p < WIDEST_PRECONDITIONER
     )
-    return Plan(route, gram, sample_rows=size if route is Route.PILOT else 0)
+    only_steers = settings.penalised and settings.smooth
+    return Plan(
+        route, gram, sample_rows=size if route is Route.PILOT else 0, only_steers=only_steers
+    )

@@ -5,12 +5,16 @@ Rows may live on a GPU. Coefficients and merged results always live on the host.
 
 import sys
 import threading
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 import numpy.typing as npt
 
 Array: TypeAlias = npt.NDArray[Any]
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 EPS = float(np.finfo(float).eps)
 
@@ -23,6 +27,25 @@ def on_gpu(array: object) -> bool:
 def namespace(array: object) -> Any:
     """Return the module that computes where the array lives."""
     return np if type(array) is np.ndarray or not on_gpu(array) else sys.modules["cupy"]
+
+
+def device_of(array: object) -> AbstractContextManager[Any]:
+    """Return the context in which CuPy computes on the GPU that holds an array, of several."""
+    held: Any = array
+    return held.device if on_gpu(array) else nullcontext()
+
+
+def where_X_is(method: Method) -> Method:
+    """Make a method of an estimator run on the GPU that holds its X, if one does."""
+
+    @wraps(method)
+    def on_its_device(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        if "cupy" not in sys.modules:
+            return method(self, *arguments, **keywords)
+        with device_of(arguments[0] if arguments else keywords.get("X")):
+            return method(self, *arguments, **keywords)
+
+    return cast(Method, on_its_device)
 
 
 def to_host(value: Any) -> Any:

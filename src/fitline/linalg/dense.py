@@ -134,7 +134,7 @@ class Dense(Matrix):
         return Dense(self.data[:, namespace(self.data).asarray(index)])
 
     def stack(self, others: Sequence[Matrix]) -> Dense:
-        parts = [to_host(part.dense()) for part in (self, *others)]
+        parts = [to_host(p.data if isinstance(p, Dense) else p.dense()) for p in (self, *others)]
         return Dense(np.concatenate(parts) if others else parts[0])
 
 
@@ -157,6 +157,21 @@ class Narrow(Dense):
             np.empty((0, n)) if targets is None else np.ascontiguousarray(targets),
             np.empty(0) if weights is None else np.array(weights),
         )
+
+
+class Single(Dense):
+    """Float32 values whose products stay in float32, at twice the speed and with seven digits."""
+
+    __slots__ = ()
+
+    def dense(self) -> Array:
+        return self.data.astype(float)
+
+    def times(self, coef: Array) -> Array:
+        return coef.astype(np.float32) @ self.data.T
+
+    def sums(self, weights: Array) -> Array:
+        return (weights.astype(np.float32, copy=False) @ self.data).astype(float)
 
 
 def dense_matrix(X: Array, all_rows: int = 0) -> Dense:

@@ -8,19 +8,21 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from fitline.linalg.arrays import Array, namespace, to_host
 
-# Eight megabytes: the size of the temporary arrays that a task may make for a run of rows.
-CHUNK_CELLS = 1 << 20
+# Eight megabytes: the size of the temporary arrays that a task may make for a run of rows. A fold
+# on a GPU raises it, since each call there costs as much as a million values do.
+CHUNK_CELLS: ContextVar[int] = ContextVar("CHUNK_CELLS", default=1 << 20)
 
 
 def row_chunks(n_rows: int, width: int, fewest: int = 1) -> Iterator[slice]:
     """Yield runs of rows, so short that an array with `width` entries for each stays small."""
-    step = max(fewest, CHUNK_CELLS // max(1, width))
+    step = max(fewest, CHUNK_CELLS.get() // max(1, width))
     return (slice(low, min(low + step, n_rows)) for low in range(0, n_rows, step))
 
 
@@ -147,7 +149,10 @@ class Matrix(ABC):
 def bordered_sums(values: Array, X: Matrix, shift: Array) -> Array:
     """Return values @ [1, X - shift], of shape (K, 1 + p). The shift is taken off afterwards."""
     xp = namespace(values)
-    total = values.sum(axis=1, keepdims=True)
+    # CuPy reduces a few long rows slowly, and multiplies them fast.
+    total = (
+        values.sum(axis=1, keepdims=True) if xp is np else values @ xp.ones((values.shape[1], 1))
+    )
     return xp.concatenate([total, X.sums(values) - total * xp.asarray(shift)], axis=1)
 
 

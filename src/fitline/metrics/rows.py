@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 import numpy as np
 
 from fitline.errors import InputError
-from fitline.linalg.arrays import Array, namespace, on_gpu, to_host
+from fitline.linalg.arrays import Array, device_of, namespace, on_gpu, to_host
 from fitline.sources.source import add
 from fitline.sources.threads import one_blas_thread, ordered_map, thread_count
 from fitline.text import listing
@@ -154,7 +154,8 @@ def _fold_memory(run: Callable[..., T], arrays: Sequence[Array]) -> T:
     n_rows = len(arrays[0])
     step = max(1, BLOCK_CELLS * n_rows // max(array.size for array in arrays))
     if n_rows <= step or any(map(on_gpu, arrays)):
-        return run(0, *arrays)
+        with device_of(next(filter(on_gpu, arrays), None)):
+            return run(0, *arrays)
 
     def run_from(start: int) -> T:
         return run(start, *(array[start : start + step] for array in arrays))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property, partial
 
 import numpy as np
 
 from fitline.accuracy import WIDEST
 from fitline.families.family import Family
+from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array, on_gpu, to_host
 from fitline.objectives import sums
 from fitline.objectives.curvature import (
@@ -23,6 +25,7 @@ from fitline.objectives.objective import ColumnModel, Objective, Point
 from fitline.objectives.predictor import LinearPredictor
 from fitline.objectives.scaling import Scaling
 from fitline.passes.moments import gram_cells
+from fitline.passes.single_precision import single_precision_rows
 from fitline.penalties import Penalty
 from fitline.sources.block import Block, stack
 from fitline.sources.memory import cut
@@ -38,6 +41,13 @@ from fitline.sources.threads import ordered_map, thread_count
 
 # A step has settled every row when it moves no score by more than this share.
 SETTLED_SCORE = 1e-3
+# Speed only: the most entries of a preconditioner that has a block for each class, which is 64 MB.
+MOST_BLOCK_ENTRIES = 1 << 24
+
+
+def sample_rows(side: int) -> int:
+    """Return how many well-chosen rows give a Gram that is good enough to precondition with."""
+    return 300 + 3 * side
 
 
 def _chosen_columns(predictor: LinearPredictor, columns: Array, block: Block) -> list[Block]:
@@ -86,6 +96,18 @@ class RowObjective(Objective):
         """Return the mean loss of other rows, or in another scaling, without a penalty."""
         scales = self.size, self.curvature_scale
         return type(self)(self.family, scaling or self.scaling, None, source, weight, *scales)
+
+    def in_single_precision(self) -> RowObjective | None:
+        """Return this objective on rows in float32, where those are safe and at hand."""
+        center, unit = self.scaling
+        if not self.source.cheap_passes or self.is_sparse:
+            return None
+        if (found := single_precision_rows(self.source, center, unit[1:])) is None:
+            return None
+        rounded = copy(self)
+        rounded.source, rounded.scaling = found[0], Scaling(found[1], unit)
+        rounded.noise, rounded._centre_first, rounded.cells = 1e-7, False, 2 * self.cells
+        return rounded
 
     @cached_property
     def _centre_first(self) -> bool:
@@ -143,12 +165,38 @@ class RowObjective(Objective):
             return DiagonalCurvature(np.maximum(diagonal.mean(axis=0), floor))
         if not self.family.coupled:
             return super().curvature(point)
-        if K > 2 * side:  # the blocks then cost about as much as an evaluation
-            blocks = fold(partial(sums.block_diagonal_sums, predictor), cells=self.cells)
-            return BlockCurvature(self.scaled_hessian(blocks) + np.diag(self.ridge), 3 + side / 4)
-        between, gram = fold(partial(sums.kronecker_sums, predictor), cells=gram_cells(side))
+        if K * side**2 <= MOST_BLOCK_ENTRIES:
+            return self._blocks_by_class(predictor)
+        share = min(1.0, sample_rows(side) * 3 / self.source.n_rows)
+        between, gram = fold(partial(sums.kronecker_sums, predictor, share), cells=LARGE_CELLS)
         between /= max(between.trace(), np.finfo(float).tiny)
         return KroneckerCurvature(between, self.scaled_hessian(gram), self.ridge)
+
+    @property
+    def preconditioner_cost(self) -> float:
+        """In evaluations, as measured. One with few scores waits on memory, as if it had more."""
+        K, side = self.shape
+        if side > WIDEST_PRECONDITIONER:
+            return 4.0
+        grams = K if K * side**2 <= MOST_BLOCK_ENTRIES else 12
+        return 3 + grams * sample_rows(side) * side / (4 * self.source.n_rows * (K + 16))
+
+    def _blocks_by_class(self, predictor: LinearPredictor) -> Curvature:
+        """Each class has curvature in few rows, so a sample of those gives its block."""
+        rows = sample_rows(self.shape[1])
+        task = partial(sums.class_samples, predictor, rows / self.source.n_rows)
+
+        def root(parts: list[Block]) -> Array:
+            sample = stack(parts)
+            H = sample.X.gram(sample.weights, predictor.center, single_precision=True)
+            H = self.scaled_hessian(H)
+            # A direction that the sample misses may have the curvature of a row.
+            H.flat[:: len(H) + 1] += self.ridge + H.trace() / len(H) / rows + 1e-12
+            return cholesky.invert_triangle(cholesky.damped_cholesky(H)).astype(np.float32)
+
+        samples = self.source.fold(task, cells=LARGE_CELLS)
+        threads = thread_count(self.source.n_jobs) if self.shape[1] > 100 else 1
+        return BlockCurvature(np.array(list(ordered_map(root, samples, threads))))
 
     def confirms(self, theta: Array, step: Array | float) -> bool:
         if not (self.has_far_rows and np.any(step)):

@@ -18,10 +18,13 @@ WIDEST_PRECONDITIONER = 1200
 
 class Curvature(ABC):
     is_accurate = False  # whether it is near enough to H that its step measures the error
-    renewal_cost = np.inf  # in evaluations, where a newer one of its kind is worth making
+    is_renewable = False  # whether a newer preconditioner may be worth making
 
     @abstractmethod
     def solve(self, gradient: Array) -> Array: ...
+
+    def solve_each(self, gradients: list[Array]) -> list[Array]:
+        return list(map(self.solve, gradients))
 
 
 class DenseCurvature(Curvature):
@@ -36,7 +39,7 @@ class DenseCurvature(Curvature):
 
 
 class DiagonalCurvature(Curvature):
-    renewal_cost = 4.0
+    is_renewable = True
 
     def __init__(self, diagonal: Array | float) -> None:
         self.inverse = 1 / diagonal
@@ -52,8 +55,7 @@ class KroneckerCurvature(Curvature):
     """
 
     def __init__(self, classes: Array, gram: Array, ridge: Array) -> None:
-        if len(gram) <= WIDEST_PRECONDITIONER:
-            self.renewal_cost = max(4.0, len(gram) / 20)
+        self.is_renewable = len(gram) <= WIDEST_PRECONDITIONER
         class_values, self.class_vectors = np.linalg.eigh(classes)
         # The smallest is the 0 of adding one number to all scores, which no gradient asks for.
         class_values[0] = class_values[-1]
@@ -68,17 +70,26 @@ class KroneckerCurvature(Curvature):
 
 
 class BlockCurvature(Curvature):
-    """A matrix for each class of a softmax, as if they were not coupled. Many classes barely are."""
+    """A matrix for each class of a softmax, as if they were not coupled. They barely are, where the
+    classes are many or each differs from the others in columns of its own."""
 
-    def __init__(self, blocks: Array, renewal_cost: float) -> None:
-        """`blocks` has the shape (K, 1 + p, 1 + p)."""
-        self.renewal_cost = renewal_cost
-        ridge = 1e-10 * blocks.max() * np.eye(blocks.shape[1])
-        self.inverses = np.linalg.inv(blocks + ridge)
+    is_renewable = True
+
+    def __init__(self, roots: Array) -> None:
+        """Each block's inverse is its root times the root's transpose."""
+        self.roots = roots
 
     def solve(self, gradient: Array) -> Array:
-        step = (self.inverses @ gradient[:, :, None])[:, :, 0]
-        return step - step.mean(axis=0)  # adding one number to all scores would change nothing
+        return self.solve_each([gradient])[0]
+
+    def solve_each(self, gradients: list[Array]) -> list[Array]:
+        sizes = [
+            np.abs(gradient).max() or 1.0 for gradient in gradients
+        ]  # float32 has a short range
+        sides = (np.stack(gradients, axis=2) / sizes).astype(np.float32)
+        steps = (self.roots @ (self.roots.swapaxes(1, 2) @ sides)) * sizes
+        steps -= steps.mean(axis=0)  # adding one number to all scores would change nothing
+        return list(np.moveaxis(steps, 2, 0))
 
 
 class ImplicitCurvature(Curvature):

@@ -38,6 +38,7 @@ class Objective(ABC):
     hessian_cost = 1.0  # in evaluations; infinite where no dense Hessian can be made
     slowest_gain = 0.25  # near the optimum, Newton's step leaves at most this share of the excess
     is_sparse = False  # whether its columns are
+    noise = 1e-12  # losses this close, relative to their scale, may differ by rounding alone
     has_far_rows = False  # whether some rows lie so far out that only `confirms` can judge a step
 
     def __init__(
@@ -136,6 +137,11 @@ class Objective(ABC):
     def curvature(self, point: Point) -> Curvature:
         """Return the exact curvature at a point."""
         return DenseCurvature(self.hessian(point.theta) if point.hessian is None else point.hessian)
+
+    @property
+    def preconditioner_cost(self) -> float:
+        """In evaluations."""
+        return self.hessian_cost
 
     def preconditioner(self, point: Point) -> Curvature:
         """Return a preconditioner that costs a few evaluations at most."""

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fitline.linalg.arrays import Array, namespace
+from fitline.linalg.arrays import Array, namespace, to_host
 from fitline.linalg.matrix import bordered_sums
 from fitline.objectives.predictor import LinearPredictor, bordered_times
-from fitline.sources.block import Block
+from fitline.passes.sample import uniform
+from fitline.sources.block import Block, stack
 
 
 def loss_sums(
@@ -51,20 +52,37 @@ def diagonal_sums(predictor: LinearPredictor, block: Block) -> Array:
     return sums
 
 
-def kronecker_sums(predictor: LinearPredictor, block: Block) -> tuple[Array, Array]:
+def _drawn_by(weights: Array, share: float, salt: int, block: Block) -> Block:
+    """Return about this share of the rows, drawn in proportion to the weights and weighted to match."""
+    wanted, chances = share * block.n_rows, np.ones(block.n_rows)
+    if share < 1:
+        chances = weights + 1e-300
+        for _ in range(3):  # what the certain rows cannot use goes to the others
+            chances = np.minimum(1.0, chances * (wanted / (chances.sum() or 1)))
+    rows = np.flatnonzero(uniform(block.start + (salt << 40) + np.arange(block.n_rows)) < chances)
+    drawn = Block(block.X, block.y).take(rows)
+    return drawn._replace(weights=namespace(block.y).asarray(weights[rows] / chances[rows]))
+
+
+def kronecker_sums(predictor: LinearPredictor, share: float, block: Block) -> tuple[Array, Array]:
     """Return the summed curvature between the scores, and the Gram weighted by each row's trace."""
     a, b = predictor.family.curvature_factors(predictor.scores(block), block.y)
     assert b is not None
     between = namespace(a).diag(block.weighted(a).sum(axis=1)) - block.weighted(b) @ b.T
-    return between, block.X.gram(block.weighted(abs(a - b * b).sum(axis=0)), predictor.center)
+    rows = _drawn_by(to_host(block.weighted(abs(a - b * b).sum(axis=0))), share, 0, block)
+    return between.astype(float), rows.X.gram(rows.weights, predictor.center, single_precision=True)
 
 
-def block_diagonal_sums(predictor: LinearPredictor, block: Block) -> Array:
-    """Return each score's own block of the Hessian, of shape (K, 1 + p, 1 + p)."""
-    xp, side = namespace(block.y), 1 + len(predictor.center)
-    curvature = block.weighted(predictor.family.curvature(predictor.scores(block), block.y))
-    Z = block.X.affine(np.eye(side), predictor.center)
-    return xp.stack([curvature @ (Z * z).T for z in Z], axis=1)
+def class_samples(
+    predictor: LinearPredictor, share: float, block: Block
+) -> tuple[list[Block], ...]:
+    """Return, for each score, some rows whose weighted Gram is about its block of the Hessian."""
+    curvature = to_host(
+        block.weighted(predictor.family.curvature(predictor.scores(block), block.y))
+    )
+    return tuple(
+        [stack([_drawn_by(own.astype(float), share, k, block)])] for k, own in enumerate(curvature)
+    )
 
 
 def largest_relative_move(predictor: LinearPredictor, step: Array, block: Block) -> float:

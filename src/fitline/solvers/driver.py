@@ -51,13 +51,15 @@ class StopRules(NamedTuple):
     loss_threshold: float = -np.inf
     excess: float = 0.0  # a loss this near the minimum is as good as meeting `tol`
     share: float = 0.0  # and so is a loss within this share of the minimum
+    ceiling: float = np.inf  # but `excess` counts only up to this share of the loss
 
     def distance(self, objective: Objective, point: Point, estimate: ErrorEstimate) -> float:
         """Return how far the point is from the optimum, where 1 is just near enough."""
         size = abs(point.theta) + SMALL_COEFFICIENT * objective.size
         error = largest(abs(estimate.error) / size)
         distance = error / self.tol if self.tol else (np.inf if error else 0.0)
-        excess = self.excess + self.share * (point.loss + 1e-6 * objective.loss_scale)
+        loss = abs(point.loss) + 1e-6 * objective.loss_scale
+        excess = min(self.excess, self.ceiling * loss) + self.share * loss
         return min(distance, (abs(estimate.excess) / excess) ** 0.5) if excess else distance
 
 

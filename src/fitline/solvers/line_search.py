@@ -8,8 +8,6 @@ from fitline.solvers.driver import descent
 
 # Armijo's rule: keep at least this share of the decrease that the slope promises.
 SUFFICIENT = 1e-4
-# Losses this close, relative to their scale, may differ by rounding alone.
-NOISE = 1e-12
 # The slope along a step may promise at most this many times the whole loss. Where a row is far on
 # its wrong side the curvature is nearly 0, and Newton's step so long that scores would lose all digits.
 BOLDEST = 10.0
@@ -24,7 +22,7 @@ def backtrack(
     if not slope < 0:
         return None
     scale = abs(point.loss) + objective.loss_scale
-    noise, share = NOISE * scale, min(1.0, BOLDEST * scale / -slope)
+    noise, share = objective.noise * scale, min(1.0, BOLDEST * scale / -slope)
     for _ in range(MOST_TRIES):
         trial = objective.evaluate(point.theta + share * step, hessian)
         change = trial.loss - point.loss

@@ -15,6 +15,8 @@ from fitline.solvers.line_search import backtrack
 
 # Without an accurate Hessian, the distance covered by this many steps estimates the distance left.
 DELAY = 8
+# A new preconditioner is worth trying if the loss's fall shrinks by less than this factor a step.
+SLOW_RATE = 0.45
 # The next step times this factor estimates it too, which serves when the steps shrink fast.
 CAUTION = 1e4
 # The error shrinks by at least this factor a step when the curvature is good.
@@ -42,10 +44,12 @@ class CurvatureMemory:
         for s, y, bend in reversed(self.pairs):
             shares.append(s.dot(q) / bend)
             q = daxpy(y, q, a=-shares[-1])
-        q = guess.solve(q.reshape(gradient.shape)).ravel()
         if self.pairs and not guess.is_accurate:  # only its shape is trusted, not its size
             _, y, bend = self.pairs[-1]
-            q *= bend / np.vdot(y, guess.solve(y.reshape(gradient.shape)))
+            q, of_y = guess.solve_each([q.reshape(gradient.shape), y.reshape(gradient.shape)])
+            q = q.ravel() * (bend / np.vdot(y, of_y))
+        else:
+            q = guess.solve(q.reshape(gradient.shape)).ravel()
         for (s, y, bend), share in zip(self.pairs, reversed(shares), strict=True):
             q = daxpy(s, q, a=share - y.dot(q) / bend)
         return q.reshape(gradient.shape)
@@ -82,7 +86,7 @@ def quasi_newton(
     a run that carries on another's `memory` near the optimum.
     """
     age, previous, recent = len(memory.pairs), np.inf, deque([point], maxlen=DELAY + 1)
-    renewal = max(3 * age, memory.guess.renewal_cost)
+    renewal = max(3 * age, objective.preconditioner_cost)
     while True:
         step = memory.step(point.gradient)
         excess = -float(np.vdot(point.gradient, step)) / 2
@@ -91,7 +95,7 @@ def quasi_newton(
             memory.guess, age, previous = objective.curvature(point), 0, np.inf
             memory.pairs.clear()
             continue
-        if slow and age >= renewal and memory.guess.renewal_cost < np.inf:
+        if age >= renewal and memory.guess.is_renewable and _rate(recent, 2) > SLOW_RATE:
             memory.guess, renewal = objective.surrogate.preconditioner(point), 3 * age
             continue
         if memory.guess.is_accurate or trust_estimate:
@@ -112,9 +116,24 @@ def _progress(recent: deque[Point], step: Array, excess: float) -> ErrorEstimate
     by_step = ErrorEstimate(CAUTION * step, CAUTION**2 * excess)
     if len(recent) <= DELAY:
         return by_step
-    first, last = recent[0], recent[-1]
-    moved = last.theta - first.theta
-    # On a quadratic this is the drop of the loss, without the rounding of two losses.
-    drop = -float(np.vdot(first.gradient + last.gradient, moved)) / 2
-    by_progress = ErrorEstimate(np.abs(moved) + np.abs(step), abs(drop) + excess)
+    moved = recent[-1].theta - recent[0].theta
+    # The falls of the loss shrink about as a geometric series does. Its rest is taken three times.
+    rate = _rate(recent, DELAY // 2) ** (DELAY // 2)
+    rest = 3 * _fall(recent[DELAY // 2], recent[-1]) * rate / (1 - rate) if rate < 1 else np.inf
+    by_progress = ErrorEstimate(
+        np.abs(moved) + np.abs(step), min(rest, 3 * _fall(recent[0], recent[-1])) + excess
+    )
     return min(by_step, by_progress, key=lambda estimate: estimate.excess)
+
+
+def _fall(first: Point, last: Point) -> float:
+    """On a quadratic this is the fall of the loss, without the rounding of two losses."""
+    return abs(float(np.vdot(first.gradient + last.gradient, last.theta - first.theta))) / 2
+
+
+def _rate(recent: deque[Point], steps: int) -> float:
+    """Return the factor by which the fall shrinks a step, from the last so many and those before."""
+    if len(recent) <= 2 * steps:
+        return 0.0
+    earlier, middle = recent[-1 - 2 * steps], recent[-1 - steps]
+    return (_fall(middle, recent[-1]) / (_fall(earlier, middle) or np.inf)) ** (1 / steps)

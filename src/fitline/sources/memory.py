@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from fitline.linalg.arrays import Array, on_gpu, to_host
 from fitline.linalg.dense import Dense
+from fitline.linalg.matrix import CHUNK_CELLS
 from fitline.sources.block import Block, stack
 from fitline.sources.source import CACHE_CELLS, LIGHT_CELLS, Source, Transform, add
 from fitline.sources.threads import THREADED_CELLS, one_blas_thread, ordered_map, thread_count
@@ -73,7 +74,7 @@ class MemorySource(Source):
         self, task: Callable[[Block], T], merge: Callable[[T, T], T] = add, cells: int = CACHE_CELLS
     ) -> T:
         if self.on_gpu:
-            return to_host(fold_block(self.block, task, merge, GPU_CELLS))
+            return self._fold_on_gpu(task, merge)
         if self.small and cells >= THREADED_CELLS:
             return task(self.block)
         with one_blas_thread():
@@ -86,6 +87,20 @@ class MemorySource(Source):
                 merge,
                 ordered_map(lambda rows: fold_block(rows, task, merge, cells), shares, threads),
             )
+
+    def _fold_on_gpu(self, task: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        usual = CHUNK_CELLS.set(GPU_CELLS // 4)
+        try:
+            return to_host(fold_block(self.block, task, merge, self._gpu_cells))
+        finally:
+            CHUNK_CELLS.reset(usual)
+
+    @cached_property
+    def _gpu_cells(self) -> int:
+        """A task keeps a few arrays with an entry for each row and class, which may outnumber X's."""
+        y, width = self.block.y, self.size // max(self.n_rows, 1)
+        n_scores = y.shape[1] if y.ndim > 1 else 1 + int(y.max()) if len(y) else 1
+        return max(1, GPU_CELLS * width // (width + 4 * n_scores))
 
     def blocks(self, order: np.random.Generator | None = None) -> Iterator[Block]:
         yield self.block

@@ -20,7 +20,7 @@ from fitline.objectives.scaling import Scaling, standardised_gram
 from fitline.passes.factor import ColumnFactor, Dependence, dependence, factorize, whiten
 from fitline.passes.moments import Moments, moments
 from fitline.passes.sample import sample
-from fitline.passes.single_precision import single_precision_columns
+from fitline.passes.single_precision import single_precision_columns, single_precision_moments
 from fitline.passes.spread import without_far_rows
 from fitline.passes.totals import Totals, strata_weights, totals
 from fitline.penalties import Penalty
@@ -136,9 +136,9 @@ def prepare(source: Source, family: Family, intercept: bool, plan: Plan) -> Prep
     ):
         pilot = None
     if pilot is None:
-        return _describe(source, family, intercept, found, None, plan.gram)
+        return _describe(source, family, intercept, found, None, plan.gram, plan.only_steers)
     with rows_named_as_in(source):
-        prepared = _describe(source, family, intercept, found, pilot, plan.gram)
+        prepared = _describe(source, family, intercept, found, pilot, plan.gram, plan.only_steers)
     # A column that only seems constant, in the pilot, would be held at zero.
     unseen = ~prepared.moments.varying()
     if unseen.any() and moments(source, False, full=False).about(intercept).varying()[unseen].any():
@@ -147,13 +147,22 @@ def prepare(source: Source, family: Family, intercept: bool, plan: Plan) -> Prep
 
 
 def _describe(
-    source: Source, family: Family, intercept: bool, found: Totals, pilot: Block | None, full: bool
+    source: Source,
+    family: Family,
+    intercept: bool,
+    found: Totals,
+    pilot: Block | None,
+    full: bool,
+    only_steers: bool = False,
 ) -> Prepared:
     on_pilot = None if pilot is None else MemorySource(pilot, source.n_jobs)
-    rows, columns = on_pilot or source, None
+    rows, centred, factor = on_pilot or source, None, None
     if full and single_precision_pays(rows):
-        columns = single_precision_columns(rows, False, intercept)
-    centred, factor = columns or (moments(rows, False, full), None)
+        if only_steers:
+            centred = single_precision_moments(rows, False)
+        elif columns := single_precision_columns(rows, False, intercept):
+            centred, factor = columns
+    centred = centred or moments(rows, False, full)
     bulk = without_far_rows(rows, centred)
     if bulk is not None and pilot is not None:  # a sample misjudges how many far rows there are
         return _describe(source, family, intercept, found, None, full)

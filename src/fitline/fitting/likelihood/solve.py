@@ -2,13 +2,22 @@
 
 import numpy as np
 
-from fitline.accuracy import LARGE_ROWS, SMALL_ROWS, STANDARD_ERRORS, WIDEST
+from fitline.accuracy import (
+    LARGE_EXCESS,
+    LARGE_PRODUCT,
+    LARGE_ROWS,
+    SINGLE_PRECISION_EXCESS,
+    SMALL_ROWS,
+    STANDARD_ERRORS,
+    WIDEST,
+)
 from fitline.fitting.likelihood.prepare import Prepared
-from fitline.fitting.plan import Route
+from fitline.fitting.plan import Route, single_precision_pays
 from fitline.fitting.settings import Settings
 from fitline.fitting.solving import first_point, run_solver, starting_theta, stop_rules
 from fitline.linalg.arrays import Array, largest
 from fitline.objectives.by_rows import RowObjective
+from fitline.objectives.curvature import Curvature
 from fitline.objectives.objective import Objective, Point
 from fitline.solvers.driver import Solution, StopRules, minimize
 from fitline.solvers.history import History
@@ -18,6 +27,8 @@ from fitline.solvers.quasi_newton import CurvatureMemory, WarmStart, quasi_newto
 
 # Speed only. A gradient of this many standard errors shows that the pilot has missed a far row.
 SURPRISE = 20.0
+# Speed only. Steps in float32 go no nearer to the minimum of the loss than this.
+SINGLE_PRECISION_FLOOR = 1e-11
 
 
 def approach(rows: Prepared, objective: Objective) -> Array:
@@ -68,38 +79,57 @@ def maximize(
 
 def _by_quasi_newton(
     rows: Prepared,
-    objective: Objective,
+    objective: RowObjective,
     settings: Settings,
     start: Array | None,
     warm: WarmStart | None,
 ) -> Solution:
-    surrogate = objective.surrogate
     if start is not None:
         warm = WarmStart(starting_theta(objective, start))
     elif warm is None and rows.pilot is not None:
-        warm = WarmStart(approach(rows, surrogate))
-    point = (
-        first_point(objective, rows.null_theta())
-        if warm is None
-        else objective.evaluate(warm.theta)
-    )
+        warm = WarmStart(approach(rows, objective.surrogate))
+    rounded = objective.in_single_precision() if _rounding_pays(rows, objective, warm) else None
+    first = rounded or objective
+    point = first_point(first, rows.null_theta()) if warm is None else first.evaluate(warm.theta)
     if start is None and rows.pilot is not None and _contradicts_pilot(rows, objective, point):
         return Solution(point.theta, History((point.loss,), "stalled"))
     if not np.isfinite(point.loss + point.gradient.sum()):  # the given start overflows
-        warm, point = None, first_point(objective, rows.null_theta())
+        warm, point = None, first_point(first, rows.null_theta())
     rules = accuracy_rules(rows, objective, point, settings)
     if not objective.penalty.smooth:
         return minimize(proximal_newton(objective, point, reuse_hessian=True), objective, rules)
-    if warm is not None and warm.memory is not None:
-        steps = quasi_newton(objective, point, warm.memory, trust_estimate=rows.pilot is None)
-        return minimize(steps, objective, rules)
+    carried = None if warm is None else warm.memory
+    memory = carried or CurvatureMemory(_first_guess(rows, objective, point, warm))
+    trusted = carried is not None and rows.pilot is None
+    if rounded is None:
+        return minimize(quasi_newton(objective, point, memory, trusted), objective, rules)
+    # Most steps are taken in float32. Exact ones then confirm the optimum, or add the digits.
+    floor = SINGLE_PRECISION_FLOOR * objective.loss_scale
+    rough_rules = rules._replace(excess=max(rules.excess, floor))
+    theta, rough = minimize(quasi_newton(rounded, point, memory, trusted), rounded, rough_rules)
+    trusted = rough.converged and rough_rules == rules
+    rules = rules._replace(max_iter=max(rules.max_iter - rough.n_iter, 0))
+    steps = quasi_newton(objective, objective.evaluate(theta), memory, trusted)
+    theta, exact = minimize(steps, objective, rules)
+    return Solution(theta, History(rough.loss[:-1] + exact.loss, exact.stop_reason))
+
+
+def _rounding_pays(rows: Prepared, objective: Objective, warm: WarmStart | None) -> bool:
+    many_steps = (
+        rows.pilot is None and (warm is None or warm.memory is None)
+    ) or objective.family.coupled
+    return many_steps and objective.penalty.smooth and single_precision_pays(rows.source)
+
+
+def _first_guess(
+    rows: Prepared, objective: Objective, point: Point, warm: WarmStart | None
+) -> Curvature:
+    surrogate = objective.surrogate
     if warm is None:
-        guess = rows.null_curvature(objective, point)
-    elif surrogate.hessian_cost * rows.moments.n_rows < 20 * rows.totals.n_rows:
-        guess = surrogate.curvature(point)
-    else:
-        guess = surrogate.preconditioner(point)
-    return minimize(quasi_newton(objective, point, CurvatureMemory(guess)), objective, rules)
+        return rows.null_curvature(objective, point)
+    if surrogate.hessian_cost * rows.moments.n_rows < 20 * rows.totals.n_rows:
+        return surrogate.curvature(point)
+    return surrogate.preconditioner(point)
 
 
 def _contradicts_pilot(rows: Prepared, objective: Objective, point: Point) -> bool:
@@ -121,10 +151,17 @@ def accuracy_rules(
     n, n_coefficients = rows.totals.n_rows, point.theta.size
     if n < SMALL_ROWS and n_coefficients <= WIDEST:
         return stop_rules(settings, tol=1e-10)
-    if n < LARGE_ROWS:
+    if n < LARGE_ROWS and (rows.source.sparse or n * n_coefficients < LARGE_PRODUCT):
         return stop_rules(settings, tol=3e-7)
     # A loss that exceeds its minimum by e is sqrt(2 n e) standard errors from it. With many
     # coefficients that distance is shared among them.
     distance = STANDARD_ERRORS * float(np.clip(n_coefficients**0.5 / 10, 1, 10))
     excess = distance**2 / 2 / max(n, rows.totals.weight) * _dispersion(objective, point)
-    return stop_rules(settings, 1e-7, excess)
+    rules = stop_rules(settings, 1e-7, excess)
+    if (
+        settings.tol is None
+        and objective.penalised
+        and rows.source.glimpse(1).X.data.dtype == np.float32
+    ):
+        return rules._replace(share=SINGLE_PRECISION_EXCESS)
+    return rules._replace(ceiling=LARGE_EXCESS)
