@@ -50,7 +50,7 @@ compiling.compiled(kernels.sum_by_code)(np.array([[0, 1, 1]]), np.ones(3), sums 
 print(sums)
 """
     run(code)
-    files = [path for path in tmp_path.rglob("*.nb*")]
+    files = list(tmp_path.rglob("*.nb*"))
     for path in files:
         path.write_bytes(b"")
     assert files

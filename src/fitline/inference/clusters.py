@@ -148,10 +148,11 @@ def _within_one_cluster(
     each cluster a random label: such a direction is an eigenvector of the labels' weighted
     information along which they do not vary.
     """
-    if (
-        not np.isfinite(meat).all()
-        or (values := np.linalg.eigvalsh(meat))[0] > SUSPECT * values[-1]
-    ):
+    if not np.isfinite(meat).all():
+        return meat[:0]
+    # If every direction is of that kind, the whole meat is rounding, beside what the loss foretells.
+    values, known = np.linalg.eigvalsh(meat), fitted.fingerprint
+    if values[0] > SUSPECT * max(values[-1], known.loss * known.weight / known.n_rows):
         return meat[:0]
     task = partial(_labelled_information, fitted, inverse.basis)
     first, second = (

@@ -86,9 +86,11 @@ class BlockCurvature(Curvature):
         sizes = [
             np.abs(gradient).max() or 1.0 for gradient in gradients
         ]  # float32 has a short range
-        sides = (np.stack(gradients, axis=2) / sizes).astype(np.float32)
+        sides = np.stack(gradients, axis=2) / sizes
+        # Adding one number to all scores would change nothing, so steps keep clear of that.
+        sides = (sides - sides.mean(axis=0)).astype(np.float32)
         steps = (self.roots @ (self.roots.swapaxes(1, 2) @ sides)) * sizes
-        steps -= steps.mean(axis=0)  # adding one number to all scores would change nothing
+        steps -= steps.mean(axis=0)
         return list(np.moveaxis(steps, 2, 0))
 
 

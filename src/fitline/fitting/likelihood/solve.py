@@ -109,7 +109,7 @@ def _by_quasi_newton(
     theta, rough = minimize(quasi_newton(rounded, point, memory, trusted), rounded, rough_rules)
     trusted = rough.converged and rough_rules == rules
     rules = rules._replace(max_iter=max(rules.max_iter - rough.n_iter, 0))
-    steps = quasi_newton(objective, objective.evaluate(theta), memory, trusted)
+    steps = quasi_newton(objective, objective.evaluate(objective.balanced(theta)), memory, trusted)
     theta, exact = minimize(steps, objective, rules)
     return Solution(theta, History(rough.loss[:-1] + exact.loss, exact.stop_reason))
 
