@@ -12,11 +12,14 @@ _ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _HIDDE
 
 def printable(text: object) -> str:
     """Return the text in the language in use, and whatever a terminal would obey as an escape."""
-    return translated(text).translate(_ESCAPES)
+    shown = translated(text)
+    return shown if shown.isprintable() else shown.translate(_ESCAPES)
 
 
 def width(text: str) -> int:
     """Return the number of terminal cells that the text fills. A Chinese character fills two."""
+    if text.isascii():
+        return len(text)
     return sum(
         2 if unicodedata.east_asian_width(character) in "WF" else 1
         for character in text

@@ -16,6 +16,9 @@ from fitline.linalg.dense import Dense
 from fitline.linalg.matrix import Matrix
 from fitline.linalg.wrapping import as_matrix
 
+# Speed only: up to this many columns, comparing with each level beats writing to each row's own.
+FEW_LEVELS = 6
+
 
 class Entry(NamedTuple):
     """What a row may put in a span. Each field has one value a row, or one for all rows."""
@@ -48,11 +51,15 @@ def dense(spans: Sequence[Span], values: Values, out: Array | None = None) -> Ma
     start = 0
     for span in spans:
         part, entries = X[:, start : start + span.width], entries_of(span, values, widened=False)
+        start += span.width
+        if len(entries) == 1 < span.width <= FEW_LEVELS:
+            [(position, value)] = entries
+            np.multiply(position == np.arange(span.width)[:, None], value, out=part.T)
+            continue
         if len(entries) < span.width:
             part[:] = 0.0
         for position, value in entries:
             part[slice(None) if isinstance(position, int) else np.arange(len(X)), position] = value
-        start += span.width
     return Dense(X)
 
 

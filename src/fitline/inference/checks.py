@@ -3,14 +3,15 @@
 Each check asks whether a fault is beyond chance, and whether it would change a conclusion.
 """
 
-from typing import NamedTuple
+from collections.abc import Container
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fitline.fitting.fitted import Fitted
 from fitline.inference.information import estimated
 from fitline.linalg import cholesky
-from fitline.linalg.arrays import Array
+from fitline.linalg.arrays import Array, largest
 from fitline.linalg.dense import Dense
 from fitline.sources.block import Block
 
@@ -73,7 +74,8 @@ class Checks:
 
     def unequal_variance(self) -> tuple[int, float] | None:
         """Return the column whose robust error most exceeds the classical one, and their ratio."""
-        usable = self.leverage < 0.99
+        usable: Any = self.leverage < 0.99
+        usable = slice(None) if usable.all() else usable
         squares = self._residuals[usable] ** 2 / (1 - self.leverage[usable])
         shares = self.levers[:, usable] ** 2 * self.curvature[usable]
         shares /= shares.sum(axis=1, keepdims=True)
@@ -95,9 +97,15 @@ class Checks:
             else None
         )
 
-    def deciding_row(self, is_measured: Array) -> Influence | None:
+    def deciding_row(self) -> Influence | None:
         """Return a row without which a slope would move by a whole error, and read differently."""
-        at, free = np.flatnonzero(is_measured[self.columns]), np.maximum(1 - self.leverage, 1e-12)
+        free = np.maximum(1 - self.leverage, 1e-12)
+        # No row moves a slope by more errors than Cook's distance allows.
+        cook = largest(self.leverage * (self._residuals / free) ** 2)
+        if not (cook * self._variances > self.errors[self.columns] ** 2).any():
+            return None
+        X = self.block.X.dense()[:, self.columns]
+        at = np.flatnonzero(((X != 0) & (X != 1)).any(axis=0))  # a level of few rows is no surprise
         columns = self.columns[at]
         coef, errors = self.fitted.coef[0, columns, None], self.errors[columns, None]
         moves = self.levers[at] * (self.pulls / free) / errors
@@ -117,20 +125,26 @@ class Checks:
             return None
         return Influence(int(row), int(columns[k]), float(after[k, row] * errors[k, 0]))
 
-    def hidden_by_others(self, is_alone: Array) -> list[tuple[int, float]]:
+    def hidden_by_others(self, among: Container[int]) -> list[tuple[int, float]]:
         """Return the columns that fail their test for a large variance inflation factor, with it."""
         if not self.fitted.fit_intercept:
             return []
         H = self.H
         factors = self._variances * (H.diagonal()[1:] - H[0, 1:] ** 2 / H[0, 0])
-        t = abs(self.fitted.coef[0, self.columns]) / self.errors[self.columns]
-        hidden = is_alone[self.columns] & (factors > INFLATED) & (t < SIGNIFICANT)
-        hidden &= t * np.sqrt(factors) > SURE
-        return [(int(self.columns[at]), float(factors[at])) for at in np.flatnonzero(hidden)]
+        coef, errors = self.fitted.coef[0], self.errors
+        return [
+            (column, factor)
+            for column, factor in zip(self.columns.tolist(), factors.tolist(), strict=True)
+            if factor > INFLATED
+            and column in among
+            and SURE / factor**0.5 < abs(coef[column] / errors[column]) < SIGNIFICANT
+        ]
 
     def codes_off_the_line(self, column: int) -> tuple[int, int] | None:
         """Return the range of a column of a few whole numbers, if a line through them misses much."""
         x = self.block.X.dense()[:, column]
+        if x.item(0) not in range(MOST_CODES + 1):
+            return None
         low, high = x.min(), x.max()
         if low not in (0, 1) or not 2 <= high - low < MOST_CODES or (x != np.rint(x)).any():
             return None

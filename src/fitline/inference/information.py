@@ -56,8 +56,8 @@ class InverseInformation(NamedTuple):
 
 def estimated(fitted: Fitted) -> Array:
     """Return the mask of the entries of [1, x] that have a coefficient of their own."""
-    mask = np.ones(1 + fitted.coef.shape[1], bool)
-    mask[0] = fitted.fit_intercept
+    mask = np.empty(1 + fitted.coef.shape[1], bool)
+    mask[0], mask[1:] = fitted.fit_intercept, True
     if fitted.aliased:
         mask[1:][list(fitted.aliased)] = False
     return mask

@@ -55,7 +55,7 @@ def term_layout(fitted: Fitted, naming: Naming) -> TermLayout:
     coef = np.concatenate(
         [np.concatenate([w[:, :1], own], axis=1) @ combinations.T, w[:, 1:]], axis=1
     )
-    of_w = np.r_[np.zeros(len(first), np.intp), 1 : w.shape[1]]  # the entry of w behind each term
+    of_w = np.arange(1 - len(first), w.shape[1]).clip(0)  # the entry of w behind each term
     infinite = (
         np.zeros(coef.shape, bool)
         if fitted.separation is None

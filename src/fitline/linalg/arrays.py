@@ -50,6 +50,8 @@ def where_X_is(method: Method) -> Method:
 
 def to_host(value: Any) -> Any:
     """Bring an array, or the arrays in a tuple or list, to the host."""
+    if "cupy" not in sys.modules:
+        return value
     if on_gpu(value):
         return value.get()
     if type(value) in (tuple, list):

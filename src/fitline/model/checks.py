@@ -78,11 +78,10 @@ def _from_residuals(
     elif trusts_variance and (unequal := checks.unequal_variance()):
         at, ratio = unequal
         yield check_remarks.unequal_variance(names[at], ratio, fitted.coef[0, at] / errors[at])
-    if found := checks.deciding_row(~encoding.indicators & _has_many_values(block)):
+    if found := checks.deciding_row():
         place, coef = _place(rows, positions[found.row]), fitted.coef[0, found.column]
         yield check_remarks.deciding_row(place, names[found.column], coef, found.without)
-    is_alone = np.isin(np.arange(len(names)), list(alone))
-    if hidden := checks.hidden_by_others(is_alone):
+    if hidden := checks.hidden_by_others(alone):
         yield check_remarks.collinear([names[j] for j, _ in hidden], max(f for _, f in hidden))
     for column in set(alone).intersection(checks.columns.tolist()):
         if ends := checks.codes_off_the_line(column):
@@ -100,11 +99,6 @@ def _straight_columns(encoding: Encoding) -> dict[int, str]:
         for term in encoding.term_columns
         if term.name in plain and uses.count(term.name) == 1
     }
-
-
-def _has_many_values(block: Block) -> Array:
-    X = block.X.dense()
-    return ((X != 0) & (X != 1)).any(axis=0)
 
 
 def _checked_rows(
