@@ -278,6 +278,14 @@ class Family(ABC):
     def expected_bends(self, eta: Array, change: Array) -> Array:
         """Return the derivative of `expected_slopes` along a change of the scores."""
 
+    def reported(self, eta: Array) -> tuple[Array, Array]:
+        """Return `expected` and `expected_slopes` of the outcomes whose averages are reported.
+
+        Of two classes, that is only the second.
+        """
+        outcomes = slice(None) if self.response.n_classes > 2 else slice(-1, None)
+        return self.expected(eta)[outcomes], self.expected_slopes(eta)[outcomes]
+
     def row_metrics(self, y: Array, predicted: Array, losses: Array) -> dict[str, Array]:
         """Return values for each row whose means measure this family, beside its response's."""
         return {}

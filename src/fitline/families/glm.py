@@ -154,6 +154,10 @@ class Glm(Family):
     def expected_slopes(self, eta: Array) -> Array:
         return self.link.slope(eta, self.link.mean(eta))[None]
 
+    def reported(self, eta: Array) -> tuple[Array, Array]:
+        mean = self.link.mean(eta)
+        return mean, self.link.slope(eta, mean)[None]
+
     def expected_bends(self, eta: Array, change: Array) -> Array:
         return self.expected_slopes(eta) * (self.link.bend(eta, self.link.mean(eta)) * change)
 

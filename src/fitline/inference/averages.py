@@ -4,7 +4,9 @@ Each estimate is an array of shape (outcomes, 1 + parameters): its value, and th
 the coefficients of [1, x] for each contrast and by the family's own parameters.
 """
 
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -21,20 +23,19 @@ class SomeColumns(Protocol):
     def sums(self, weights: Array, n_columns: int) -> Array: ...
 
 
-class ScoredRows(NamedTuple):
+@dataclass(frozen=True)
+class ScoredRows:
     fitted: Fitted
     X: Matrix
     eta: Array
     weights: Array | None
 
-    @property
-    def _outcomes(self) -> slice:
-        """Of two classes, only the second one's probability is reported."""
-        return slice(None) if self.fitted.n_classes > 2 else slice(-1, None)
-
     def _weighted(self, values: Array) -> Array:
-        values = values[self._outcomes]
         return values if self.weights is None else values * self.weights
+
+    @cached_property
+    def _column_sums(self) -> Array:
+        return self.X.sums(self._weighted(np.ones((1, self.X.shape[0]))))
 
     def _by_score(self, slopes: Array) -> Array:
         return slopes[:, : self.fitted.family.n_contrasts].reshape(-1, slopes.shape[-1])
@@ -47,19 +48,20 @@ class ScoredRows(NamedTuple):
 
     def summed_mean(self, others: Array, columns: Array, part: SomeColumns) -> Array:
         """Sum the prediction, with `part` in the place of some columns. `others` is eta less those."""
-        family, eta = self.fitted.family, others + part.scores(self.fitted.coef)
-        slopes = self._weighted(family.expected_slopes(eta))
+        eta = others + part.scores(self.fitted.coef)
+        values, slopes = map(self._weighted, self.fitted.family.reported(eta))
         of_columns = part.sums(self._by_score(slopes), len(columns))
         if not columns.all():
-            of_columns += self.X.sums(self._by_score(slopes)) * ~columns
-        return self._estimate(self._weighted(family.expected(eta)), slopes, of_columns)
+            same = self._column_sums if self.fitted.family.identity_link else None
+            of_columns += (self.X.sums(self._by_score(slopes)) if same is None else same) * ~columns
+        return self._estimate(values, slopes, of_columns)
 
     def summed_slope(self, derivative: SomeColumns) -> Array:
         """Sum the derivative of the prediction, given that of X and the offset."""
         family, X = self.fitted.family, self.X
         change = np.broadcast_to(derivative.scores(self.fitted.coef), self.eta.shape)
-        slopes = self._weighted(family.expected_slopes(self.eta))
-        bends = self._weighted(family.expected_bends(self.eta, change))
+        slopes = self._weighted(family.reported(self.eta)[1])
+        bends = self._weighted(family.expected_bends(self.eta, change)[-len(slopes) :])
         values = (slopes[:, : family.n_contrasts] * family.contrasts(change)).sum(axis=1)
         of_columns = X.sums(self._by_score(bends))
         of_columns += derivative.sums(self._by_score(slopes), X.shape[1])

@@ -45,7 +45,8 @@ class Predictor:
             known = encoding.predictable(rows)
             present[present] = known
             rows = rows.take(known)
-        pieces = [self._scores(rows.take(piece)) for piece in encoding.pieces(rows.n_rows)]
+        coded = encoding.stays_coded(rows.n_rows)
+        pieces = [self._scores(rows.take(piece), coded) for piece in encoding.pieces(rows.n_rows)]
         eta = np.concatenate([piece.eta for piece in pieces], axis=1)
         with np.errstate(all="ignore"):
             values = fitted.predicted(eta)
@@ -64,8 +65,8 @@ class Predictor:
     def linear_predictor(self, X: Matrix, rows: Chunk) -> Array:
         return self.fitted.scores(X, self.encoding.offset(rows))
 
-    def _scores(self, rows: Chunk) -> "_Scores":
-        X, fitted, limits = self.encoding.matrix(rows), self.fitted, np.empty(0)
+    def _scores(self, rows: Chunk, coded: bool) -> "_Scores":
+        X, fitted, limits = self.encoding.matrix(rows, coded=coded), self.fitted, np.empty(0)
         eta = self.linear_predictor(X, rows)
         if self.interval is not None:
             limits = self.interval(X, eta)
