@@ -165,9 +165,11 @@ class Ordinal(Family):
     def _of_edges(self, values: Array) -> Array:
         """From a derivative of P(y < edge) by each edge, return those of the classes' shares."""
         xp = namespace(values)
-        by_cut = xp.eye(len(values))[:, 2:-1, None] * values[:, None]
-        cumulative = xp.concatenate([-values[:, None], by_cut], axis=1)
-        return cumulative[1:] - cumulative[:-1]
+        slopes = xp.zeros((self.n_classes, self.n_classes - 1, values.shape[1]))
+        slopes[:, 0] = values[:-1] - values[1:]
+        for k in range(1, self.n_classes - 1):  # a cut point moves the two classes beside it
+            slopes[k, k], slopes[k + 1, k] = values[k + 1], -values[k + 1]
+        return slopes
 
     def expected_slopes(self, eta: Array) -> Array:
         return self._of_edges(LOGIT.slope(namespace(eta).asarray(self.edges)[:, None] - eta))
