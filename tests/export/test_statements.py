@@ -101,6 +101,7 @@ def test_a_model_without_columns(agree, shops):
         ({}, {"back_transform": True}, "undoes the logarithm"),
         ({"X": [4, 1, 1]}, {}, "cannot tell the columns 'x' and 'X' apart"),
         ({"g": ["a\0b", "c", "c"]}, {}, "NUL"),
+        ({}, {"table": "a\udce9"}, "not valid Unicode"),
         ({"lap": pd.to_timedelta([4, 1, 1], "s")}, {}, "'lap' holds times"),
         ({"g": ["管" * 1_100_000, "c", "c"]}, {"dialect": "BigQuery"}, "limit for BigQuery"),
     ],

@@ -1,6 +1,8 @@
 """The one description of a prediction, from which every export is made."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ import numpy as np
 from fitline import graph
 from fitline.design.encoding import Encoding
 from fitline.design.grouping import Grouping
+from fitline.errors import InputError
 from fitline.export.factors import Cells
 from fitline.export.inputs import InputColumn, input_columns
 from fitline.export.merging import Members, merged
@@ -89,9 +92,22 @@ def _doubts(nodes: ScoreNodes, fitted: Fitted) -> list[Node]:
     return doubts
 
 
+@contextmanager
+def as_unicode() -> Iterator[None]:
+    """Refuse a name with a byte that was never decoded, which Python holds as a lone surrogate."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        text = error.object[max(0, error.start - 30) : error.end + 30]
+        raise InputError(
+            f"{text!r} is not valid Unicode, so it cannot be exported. Read the table in its own "
+            "encoding, and fit again."
+        ) from None
+
+
 def fresh_names(taken: Collection[str]) -> Callable[[], str]:
     """Return a source of names for intermediate results, none of which is taken."""
-    prefix, numbers = "_fit", iter(range(1, 2**62))
+    prefix, numbers = "_fit", itertools.count(1)
     while any(name.lower().startswith(prefix) for name in taken):
         prefix += "_"
     return lambda: f"{prefix}{next(numbers)}"

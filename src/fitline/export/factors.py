@@ -163,27 +163,29 @@ class FactorNodes:
         return [self.spline(expression, weights) for weights in np.eye(expression.width)]
 
     def spline(self, expression: Expression, weights: Array) -> Node:
-        """Return a combination of a spline's columns: a polynomial in the distance from a knot."""
+        """Return a combination of a spline's columns: a polynomial on each piece."""
         piece, distance, derivatives = self._pieces(expression)
         return graph.polynomial(distance, [graph.take(piece, own @ weights) for own in derivatives])
 
     def _new_pieces(self, expression: Expression) -> tuple[Node, Node, Sequence[Array]]:
-        """Return x's piece, its distance from that piece's knot, and the Taylor coefficients there.
+        """Return x's piece, its distance from the piece's centre, and the Taylor coefficients there.
 
         Those are an array of shape (pieces, columns) for each power.
         """
         x, knots = self.value(expression.arguments[0]), np.unique(expression.constants)
         spline = spline_of(expression.operation, expression.constants, expression.degree)
         is_natural = expression.operation == "ns"
-        starts = np.concatenate([knots[:1], knots]) if is_natural else knots[:-1]
-        taylor = [spline(starts, nu=k) / math.factorial(k) for k in range(expression.degree + 1)]
+        centres = (knots[:-1] + knots[1:]) / 2
+        if is_natural:
+            centres = np.concatenate([knots[:1], centres, knots[-1:]])
+        taylor = [spline(centres, nu=k) / math.factorial(k) for k in range(expression.degree + 1)]
         if is_natural:  # a straight line on either side
             for curved in taylor[2:]:
                 curved[[0, -1]] = 0.0
-        below = [(x < knot, k) for k, knot in enumerate(starts[1:])]
+        below = [(x < knot, k) for k, knot in enumerate(knots if is_natural else knots[1:-1])]
         count = cases(*below, otherwise=len(below)) if below else x * 0
-        piece = graph.position(count, Keys(range(len(starts))))
-        return piece, x - graph.take(piece, starts), taylor
+        piece = graph.position(count, Keys(range(len(centres))))
+        return piece, x - graph.take(piece, centres), taylor
 
 
 def _logarithm(x: Node, base: int, is_compared: bool) -> Node:

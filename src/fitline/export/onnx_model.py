@@ -11,7 +11,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from fitline import __version__
-from fitline.export.description import Description, fresh_names
+from fitline.export.description import Description, as_unicode, fresh_names
 from fitline.export.inputs import InputColumn
 from fitline.graph import Node, in_order
 from fitline.reading.labels import label_array
@@ -36,6 +36,7 @@ _PYTHON_GAPS = ("None", "nan", "<NA>", "NaT")
 _DECIMAL = r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d\d?)?"
 
 
+@as_unicode()
 def onnx_model(description: Description) -> onnx.ModelProto:
     columns, classes = description.columns, description.classes
     names = description.output_names(["prediction", "probabilities"][: 1 + bool(classes)])

@@ -7,7 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from fitline.errors import InputError
-from fitline.export.description import Description, fresh_names
+from fitline.export.description import Description, as_unicode, fresh_names
 from fitline.export.sql.engines import Engine, Layout, engine_named
 from fitline.export.sql.steps import JoinedTable, Steps
 from fitline.export.sql.trees import ROWS, Trees, chained, identifier, in_runs
@@ -18,6 +18,7 @@ WIDEST_LATERAL, WIDEST_SUBQUERY = 1500, 2000
 MOST_VALUES_ROWS = 10_000  # Snowflake limits them
 
 
+@as_unicode()
 def select_statement(description: Description, table: str, schema: str | None, dialect: str) -> str:
     engine, source = engine_named(dialect), _table(table, schema)
     _check_names(list(description.columns), engine)
@@ -31,7 +32,7 @@ def select_statement(description: Description, table: str, schema: str | None, d
         results[0] = _label_at(results[0], classes, trees)
     for tree, name in zip(results, names, strict=True):
         select.append("expressions", exp.Alias(this=tree, alias=identifier(name)))
-    text = select.sql(dialect=engine.name, pretty=True, copy=False)
+    text = select.sql(dialect=engine.name, pretty=True, copy=False).encode().decode()
     if len(text) > engine.most_characters:
         raise InputError(
             f"The statement would have {len(text):,} characters, and the limit for {engine.title} is "
