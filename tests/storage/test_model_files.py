@@ -1,7 +1,9 @@
 """A model file gives back the same bits, or one clear message."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fitline
 from fitline.storage import SavedEstimator, read_model, write_model
+from fitline.storage.codec import decode
 
 SAVED = Path(__file__).parent / "saved"
 EXPECTED = json.loads((SAVED / "expected.json").read_text())
@@ -19,7 +22,7 @@ ROWS = pd.DataFrame(EXPECTED["rows"])
 
 
 def saved_content(name):
-    return json.loads((SAVED / f"{name}-1.json").read_bytes())
+    return json.loads((SAVED / f"{name}.json").read_bytes())
 
 
 def estimator_with(**attributes):
@@ -32,7 +35,7 @@ def test_files_of_every_version_still_predict(name):
     paths = sorted(SAVED.glob(f"{name}-*.json"))
     assert paths
     for path in paths:
-        rows = ROWS[["x", "z"]] if name == "estimator" else ROWS
+        rows = ROWS[["x", "z"]] if name.startswith("estimator") else ROWS
         for method, expected in EXPECTED["models"][name].items():
             assert_allclose(getattr(fitline.load(path), method)(rows), expected, rtol=1e-6)
 
@@ -118,13 +121,24 @@ def places(value):
             yield from places(value[key])
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ["linear", "binary", "softmax"])
-def test_any_change_is_refused_or_leaves_a_working_model(tmp_path, name):
-    values = [None, True, 0, -1, 3, 10**400, 0.5, "", "x", "log", [], [1], {}, {"float": "nan"}]
+def use(model):
+    """Do with a model what a file's reader would. Each use works, or raises InputError."""
+    assert model.predict(ROWS).shape == model.predict(ROWS.to_dict("records")).shape == (len(ROWS),)
+    for own in [model[key] for key in list(model)[:1]] if model.by else [model]:
+        assert repr(own.summary)
+    assert len(model.predict_interval(ROWS)) == len(ROWS)
 
-    @settings(max_examples=250, derandomize=True, deadline=None, database=None)
-    @given(st.randoms(use_true_random=True), st.sampled_from([*values, ...]))
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::fitline.FitlineWarning")
+@pytest.mark.parametrize(
+    "name",
+    ["linear-1", "binary-1", "softmax-1", "gaps-2", "ordinal-2", "absorbed-2", "groups-2"],
+)
+def test_any_change_is_refused_or_leaves_a_working_model(tmp_path, name):
+    values = [None, True, 0, -1, 3, 10**9, 10**400, 0.5, 1e308, "", "x", "log", [], [1], {}]
+
+    @settings(max_examples=100, derandomize=True, deadline=None, database=None)
+    @given(st.randoms(use_true_random=True), st.sampled_from([*values, {"float": "nan"}, ...]))
     def check(random, value):
         content = saved_content(name)
         container, key = random.choice(list(places(content)))
@@ -133,14 +147,32 @@ def test_any_change_is_refused_or_leaves_a_working_model(tmp_path, name):
         else:
             container[key] = value
         (tmp_path / "model.json").write_text(json.dumps(content))
-        try:
-            model = fitline.load(tmp_path / "model.json")
-            assert model.predict(ROWS).shape == (len(ROWS),)
-            assert model.predict_interval(ROWS).shape == (len(ROWS), 2)
-        except fitline.InputError:
-            return
+        with suppress(fitline.InputError):
+            use(fitline.load(tmp_path / "model.json"))
 
     check()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("value", [0.0, -1.0, 1e12, 1e308, {"float": "nan"}, ...])
+def test_the_sums_of_many_groups_are_checked_on_opening(tmp_path, value):
+    for name in saved_content("many_groups-2")["models"]["together"]["sums"]:
+        content = saved_content("many_groups-2")
+        sums = content["models"]["together"]["sums"]
+        if value is ...:
+            del sums[name]
+        else:
+            sums[name]["array"]["values"][0] = value
+        (tmp_path / "model.json").write_text(json.dumps(content))
+        with suppress(fitline.InputError):
+            models = fitline.load(tmp_path / "model.json")
+            assert len(models.to_frame()) == 200
+            assert repr(models[0].summary)
+
+
+def test_a_wide_dtype_cannot_fill_the_memory():
+    array = {"dtype": "U999999", "shape": [200], "order": "C", "values": ["a"] * 200}
+    assert decode({"array": array}, Any, "").nbytes < 1000
 
 
 def test_a_loaded_model_reports_with_and_without_rows(tmp_path):

@@ -1,16 +1,16 @@
-"""Frozen records to JSON values and back, led by their type annotations.
+"""Frozen records to JSON values and back, under the keys of `schema`, led by their annotations.
 
 Decoding builds only the types that the annotations name, so a file cannot choose what runs.
 Where an annotation is `Any`, a value that JSON lacks becomes an object with one key, its tag.
 """
 
 import base64
-import dataclasses
 import math
 import re
+from collections.abc import Sequence
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -20,74 +20,93 @@ from fitline.families.family import Family
 from fitline.families.links import LINKS, Link
 from fitline.language.message import Message, as_json, from_json, verbatim
 from fitline.linalg.arrays import Array
+from fitline.storage.schema import SCHEMA
 
 # Larger arrays of numbers are written as base64: a third of the size, and fifty times as fast.
 _LISTED_VALUES = 10_000
 _DTYPE = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|object|U\d{1,6}")
 # What a JSON value must be, for each kind of dtype, so that NumPy converts nothing in silence.
 _ENTRIES: dict[str, Any] = {"b": bool, "i": int, "u": int, "f": float, "U": str}
-_SCALARS = (NoneType, bool, int, float, str)
-_LARGEST_TEXT_ARRAY = 1 << 30  # bytes; NumPy pads each entry to the width of the dtype
+_SCALARS = frozenset([NoneType, bool, int, float, str])
+# NumPy pads each text to the width of the dtype, which a file must not use to fill the memory.
+_LARGEST_TEXT_ARRAY, _MOST_SPARE_WIDTH = 1 << 30, 100  # bytes, characters
 
 
 class Malformed(Exception):
     """A JSON value is not what its annotation says. The message is its path."""
 
 
-def _is_record(hint: Any) -> bool:
-    return dataclasses.is_dataclass(hint)
+class _Form(NamedTuple):
+    """What an annotation allows. Taking one apart is slow, so that is done once."""
+
+    choices: frozenset[Any]
+    only: Any  # the one choice other than None, or Any if there are several
+    container: Any  # tuple, list or dict, if that choice is one
+    items: tuple[Any, ...]  # the annotations within it
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.container is list or self.items[-1] is ...
+
+    def item_hints(self, count: int) -> tuple[Any, ...]:
+        return self.items[:1] * count if self.is_uniform else self.items
+
+    def are_plain(self, values: Sequence[Any]) -> bool:
+        """Whether a list's items are the same in JSON. This saves a call for each of many levels."""
+        kinds = set(map(type, values))
+        if not (self.is_uniform and kinds <= _form(self.items[0]).choices & _SCALARS):
+            return False
+        return float not in kinds or all(math.isfinite(v) for v in values if type(v) is float)
 
 
 @cache
-def _fields(record: Any) -> dict[str, Any]:
+def _form(hint: Any) -> _Form:
+    choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    others = [choice for choice in choices if choice is not NoneType]
+    only = others[0] if len(others) == 1 else Any
+    allowed = frozenset(choices) | (_SCALARS if Any in choices else frozenset())
+    return _Form(allowed, only, get_origin(only), get_args(only))
+
+
+@cache
+def _fields(record: type) -> dict[str, tuple[str, Any]]:
+    """Return the field that each key holds, with its annotation."""
     hints = get_type_hints(record)
-    return {field.name: hints[field.name] for field in dataclasses.fields(record) if field.init}
-
-
-def _choices(hint: Any) -> tuple[Any, ...]:
-    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-
-
-def _required(hint: Any) -> Any:
-    """Return the one type, other than None, that a hint allows; or Any if there are several."""
-    choices = [choice for choice in _choices(hint) if choice is not NoneType]
-    return choices[0] if len(choices) == 1 else Any
-
-
-def _item_hints(hint: Any, count: int) -> tuple[Any, ...]:
-    items = get_args(hint)
-    return items[:1] * count if get_origin(hint) is list or items[-1] is ... else items
+    return {key: (name, hints[name]) for key, name in SCHEMA[record].items()}
 
 
 def encode(value: Any, hint: Any, path: str) -> Any:
     """Return the value as plain lists, dicts and scalars. `path` names it in messages."""
-    hint = _required(hint)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": repr(value)}
     if hint is Message:
         return as_json(value)
-    if isinstance(value, _SCALARS):
+    if value is None or isinstance(value, (int, float, str)):
         return value
     if isinstance(value, Link):
         return value.name
-    if hint is Family:
+    form = _form(hint)
+    if form.only is Family:
         name = next(name for name, family in FAMILIES.items() if type(value) is family)
         return {"name": name} | encode(value, type(value), path)
-    if _is_record(hint):
-        return {k: encode(getattr(value, k), h, f"{path}.{k}") for k, h in _fields(hint).items()}
-    if get_origin(hint) in (tuple, list):
-        hints = _item_hints(hint, len(value))
-        return [encode(item, h, path) for item, h in zip(value, hints, strict=True)]
-    if get_origin(hint) is dict and all(isinstance(key, str) for key in value):
-        return {key: encode(v, get_args(hint)[1], f"{path}.{key}") for key, v in value.items()}
+    if form.only in SCHEMA:
+        fields = _fields(form.only).items()
+        return {key: encode(getattr(value, name), h, f"{path}.{key}") for key, (name, h) in fields}
+    if form.container in (tuple, list):
+        if form.are_plain(value):
+            return list(value)
+        pairs = zip(value, form.item_hints(len(value)), strict=True)
+        return [encode(item, h, path) for item, h in pairs]
+    if form.container is dict and all(isinstance(key, str) for key in value):
+        return {key: encode(v, form.items[1], f"{path}.{key}") for key, v in value.items()}
     match value:
         case list():
-            return [encode(item, Any, path) for item in value]
+            return encode(value, list[Any], path)
         case tuple():
-            return {"tuple": encode(list(value), Any, path)}
-        case dict() if hint is Any:
+            return {"tuple": encode(value, list[Any], path)}
+        case dict() if form.only is Any:
             return {"dict": encode([list(pair) for pair in value.items()], Any, path)}
         case np.ndarray():
             return {"array": _encode_array(value, path)}
@@ -113,9 +132,10 @@ def _encode_array(array: Array, path: str) -> dict[str, Any]:
 
 def decode(content: Any, hint: Any, path: str) -> Any:
     """Return the value that `encode` was given, or raise Malformed."""
-    choices, hint = _choices(hint), _required(hint)
-    if content is None and NoneType in choices:
-        return None
+    form = _form(hint)
+    choices, hint = form.choices, form.only
+    if type(content) in choices:
+        return content
     try:
         if isinstance(hint, type) and issubclass(hint, Link):
             return LINKS[content]
@@ -124,14 +144,16 @@ def decode(content: Any, hint: Any, path: str) -> Any:
         if hint is Family and isinstance(content, dict):
             content = dict(content)
             hint = FAMILIES[content.pop("name")]
-        if _is_record(hint) and isinstance(content, dict):
-            fields = _fields(hint)
-            return hint(**{k: decode(v, fields[k], f"{path}.{k}") for k, v in content.items()})
-        if get_origin(hint) in (tuple, list) and isinstance(content, list):
-            pairs = zip(content, _item_hints(hint, len(content)), strict=True)
-            return get_origin(hint)(decode(item, h, path) for item, h in pairs)
-        if get_origin(hint) is dict and isinstance(content, dict):
-            return {k: decode(v, get_args(hint)[1], f"{path}.{k}") for k, v in content.items()}
+        if hint in SCHEMA and isinstance(content, dict):
+            found = ((key, *_fields(hint)[key], item) for key, item in content.items())
+            return hint(**{name: decode(item, h, f"{path}.{key}") for key, name, h, item in found})
+        if form.container in (tuple, list) and isinstance(content, list):
+            if form.are_plain(content):
+                return form.container(content)
+            pairs = zip(content, form.item_hints(len(content)), strict=True)
+            return form.container(decode(item, h, path) for item, h in pairs)
+        if form.container is dict and isinstance(content, dict):
+            return {k: decode(v, form.items[1], f"{path}.{k}") for k, v in content.items()}
         value = _untagged(content, path)
         if Any in choices or type(value) in choices:
             return value
@@ -172,8 +194,12 @@ def _decode_values(values: Any, name: str, path: str) -> Array:
         return np.frombuffer(content, dtype.newbyteorder("<")).astype(dtype)
     if not isinstance(values, list) or len(values) * dtype.itemsize > _LARGEST_TEXT_ARRAY:
         raise Malformed(path)
+    if dtype.kind == "U" and 4 * max(map(len, values), default=0) > dtype.itemsize:
+        raise Malformed(path)
     hint = _ENTRIES.get(dtype.kind, Any)
     entries = (v if type(v) is hint else decode(v, hint, path) for v in values)
     if dtype.kind == "U":
-        return np.array(list(entries), dtype)
+        texts = np.array(list(entries), str)
+        is_snug = dtype.itemsize <= texts.itemsize + 4 * _MOST_SPARE_WIDTH
+        return texts.astype(dtype) if is_snug else texts
     return np.fromiter(entries, dtype, len(values))

@@ -1,5 +1,7 @@
 """What a model file holds, and whether its parts agree with one another."""
 
+import math
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +17,10 @@ from fitline.inference.by_group import GroupSummaries
 from fitline.inference.summary import Summary
 from fitline.language import Message
 from fitline.linalg.arrays import Array
+
+# No fit comes near these. Past them, a square overflows, a count loses digits, or a history of
+# losses fills the memory.
+_LARGEST_ROOT, _LARGEST_COUNT, _MOST_STEPS = 1e154, 2**63, 1000
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,8 @@ class SavedModel:
             sound = sound and _is_real(known.first_terms, None, 1 + n_own)
             n_terms = family.n_contrasts * (len(known.first_terms) + p) if sound else -1
             yield len(summary.terms) == n_terms, "summary.uncertainty"
+            yield 0 <= (known.df or 0) < _LARGEST_COUNT, "summary.uncertainty.df"
+            yield not abs(known.sigma or 0.0) > _LARGEST_ROOT, "summary.uncertainty.sigma"
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ class SavedGroups:
         if together is not None:
             shape = 1 + len(self.encoding.names), len(codes)
             yield together.well_formed and together.w.shape == shape, "together"
-            yield together.family.response.n_classes == len(self.encoding.classes or ()), "together"
+            yield from _together_checks(together, len(self.encoding.classes or ()))
         for _, model in self.alone:
             yield from ((sound, f"alone.{part}") for sound, part in model.checks())
             yield model.encoding.classes == self.encoding.classes, "alone.classes"
@@ -140,6 +148,31 @@ def _fitted_checks(fitted: Fitted) -> Iterator[tuple[bool, str]]:
         n = tuning.grid.size
         sound = _is_real(tuning.grid, n) and _is_real(tuning.losses, n, None)
         yield sound and _is_real(tuning.path, n, None, p) and 0 <= tuning.best < n, "fitted.tuning"
+
+
+def _together_checks(together: GroupSummaries, n_classes: int) -> Iterator[tuple[bool, str]]:
+    """A group's summary is made only when it is asked for, so its sums must be sound now."""
+    family, sums = together.family, together.sums
+    sound = family.n_scores == 1 and family.response.n_classes == n_classes
+    yield sound and family.well_formed, "together.family"
+    yield 0 <= together.threshold <= 1, "together.threshold"
+    yield bool((abs(together.w[0]) < _LARGEST_ROOT).all()), "together.w"
+    ranges = {
+        "n": (len(together.w), _LARGEST_COUNT),
+        "weight": (math.ulp(0), sys.float_info.max),
+        "mean": (-_LARGEST_ROOT, _LARGEST_ROOT),
+        "steps": (0, _MOST_STEPS),
+        "dropped": (0, _LARGEST_COUNT),
+        "squared" if "squared" in sums else "loss": (0, math.inf),
+    }
+    for name, (low, high) in ranges.items():
+        values = sums.get(name, np.array(low))
+        yield bool(((low <= values) & (values <= high)).all()), f"together.sums.{name}"
+    of_response = {"hits", "predicted"} if n_classes else {"absolute"}
+    yield (
+        sums.keys() >= of_response and all(_is_real(s, None) for s in sums.values()),
+        "together.sums",
+    )
 
 
 def _is_real(array: Array, *shape: int | None) -> bool:
