@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ class Summary(FitResults):
     The entries of `statistics` are attributes too, as in `summary.r2`.
     """
 
-    language: str = "en"  # in which it prints
+    # The language in which it prints. This is no result of the fit, so no file keeps it.
+    language: str = field(default="en", init=False)
 
     @property
     def kind(self) -> str:
@@ -56,7 +58,11 @@ class Summary(FitResults):
         >>> str(model.summary(language="zh")).splitlines()[0]
         'y 的线性回归'
         """
-        return self if language is None else replace(self, language=checked_language(language))
+        if language is None:
+            return self
+        translated = copy.copy(self)
+        object.__setattr__(translated, "language", checked_language(language))
+        return translated
 
     def __getattr__(self, name: str) -> Any:
         if name in vars(self).get("statistics", ()):
