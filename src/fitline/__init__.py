@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from fitline.model.groups.models import Models
     from fitline.model.side_by_side import table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CollinearityWarning",

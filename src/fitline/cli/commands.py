@@ -64,7 +64,7 @@ def _show_summary(model: Any, how: Options) -> None:
     if model.by:
         show_frame(model.to_frame(), how)
     else:
-        shown = replace(model.summary, notes=(), language=language_in_use())
+        shown = replace(model.summary, notes=())(language=language_in_use())
         print(as_json(model.summary.to_dict()) if how else shown)
 
 
