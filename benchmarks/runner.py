@@ -57,6 +57,10 @@ class Contest:
                     entries[at] = self.enter(contestant, entries[1:] if at else [])
                 else:
                     entries[at]["status"] = "short of the optimum"
+        finished = [at for at in range(1, len(entries)) if entries[at]["status"] == "ok"]
+        if finished:
+            fastest = min(finished, key=lambda at: entries[at]["seconds"])
+            self.time_first_call(contestants[fastest], entries[fastest])
         for entry in entries:
             if "objective" in entry:
                 entry["gap"] = entry["objective"] / self.best - 1
@@ -66,9 +70,8 @@ class Contest:
         """Time a contestant at the first rung of its ladder that reaches the best objective."""
         times = [r["seconds"] for r in rivals if r["status"] == "ok" and self.suffices(r)]
         limit = FAR_SLOWER * min(times) if times else self.options.cap
-        python = self.options.pythons.get(contestant.library, sys.executable)
         entry = {"library": contestant.library, "settings": contestant.settings}
-        with closing(Process(python, self.folder, self.case.model, contestant)) as process:
+        with self.process(contestant) as process:
             try:
                 entry["status"] = self.climb(process, contestant, limit, entry)
             except TimeoutError:
@@ -77,18 +80,31 @@ class Contest:
                 entry["status"] = str(error)
         return entry | {"version": process.version}
 
+    def process(self, contestant: Contestant) -> closing[Process]:
+        python = self.options.pythons.get(contestant.library, sys.executable)
+        return closing(Process(python, self.folder, self.case.model, contestant))
+
+    def time_first_call(self, contestant: Contestant, entry: dict) -> None:
+        """A first call counts only at the rung that suffices, so a later rung needs a new process."""
+        if "cold" not in entry:
+            rung = {key: entry["settings"][key] for key in contestant.ladder[-1]}
+            with self.process(contestant) as process, suppress(TimeoutError):
+                timing = process.call(rung, 2 * entry["seconds"] + contestant.warm_up)[0]
+                entry["cold"] = timing["first"]
+
     def climb(self, process: Process, contestant: Contestant, limit: float, entry: dict) -> str:
         """Fill in `entry` with the last rung tried, and return its status."""
         cap = max(limit, SHORTEST_CAP)
-        for rung in contestant.ladder:
-            cold = "cold" not in entry
+        for at, rung in enumerate(contestant.ladder):
+            cold = at == 0
             entry["settings"] = contestant.settings | rung
             timing, answer, entry["note"] = process.call(rung, cap + cold * contestant.warm_up)
-            entry.setdefault("cold", timing.pop("first"))
             entry |= {"seconds": timing["seconds"], "memory": timing["memory"]}
             entry["objective"] = self.judge(answer)
             too_slow = not cold and entry["seconds"] > limit
             if self.suffices(entry):
+                if cold:
+                    entry["cold"] = timing["first"]
                 if not too_slow:
                     with suppress(TimeoutError):
                         self.repeat(process, rung, cap, entry)

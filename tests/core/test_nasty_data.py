@@ -1,10 +1,9 @@
 """On skew, far outliers, offsets, odd units and rare levels, a fit is right, ends, and knows it.
 
 The judge is SciPy's L-BFGS-B on the textbook's objective. It starts from our answer and from that
-of the rows without the outlier, and must find nothing lower. FITLINE_SEEDS asks for more cases.
+of the rows without the outlier, and must find nothing lower.
 """
 
-import os
 import warnings
 
 import numpy as np
@@ -13,7 +12,6 @@ from scipy import optimize, sparse, special
 
 import fitline
 
-SEEDS = range(int(os.environ.get("FITLINE_SEEDS", "5")))
 # On both sides of the limits of the small route, of threads, of the pilot and of large data.
 SHAPES = [
     (40, 2),
@@ -31,24 +29,6 @@ PENALTIES = {
     "lasso": {"l1_ratio": 1.0},
     "positive": {"positive": True},
 }
-
-
-def nasty_columns(rng, n, p):
-    """Return the columns, and tame versions of them for the target to depend on."""
-    tame = rng.normal(size=(n, p)) + rng.choice([0, 1]) * rng.normal(size=(n, 1))
-    X = tame.copy()
-    for j in rng.choice(p, min(p, 4), replace=False):
-        match rng.choice(["skew", "offset", "unit", "rare level"]):
-            case "skew":
-                X[:, j] = np.exp(rng.choice([1, 2]) * rng.normal(size=n))
-                tame[:, j] = np.minimum(X[:, j], 3) - 1
-            case "offset":
-                X[:, j] += rng.choice([1e3, 1e6])
-            case "unit":
-                X[:, j] *= rng.choice([1e-7, 1e7])
-            case _:
-                tame[:, j] = X[:, j] = rng.permutation(n) < 12
-    return X, tame
 
 
 def softplus(z):
@@ -140,11 +120,12 @@ class Judge:
         return np.nan_to_num(self.objective(found.x)[0], nan=np.inf)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("loss", KINDS, ids=lambda loss: loss.__name__)
-def test_the_fit_is_the_optimum(loss, penalty, seed):
-    rng = np.random.default_rng([seed, list(KINDS).index(loss), list(PENALTIES).index(penalty)])
+def test_the_fit_is_the_optimum(nasty_columns, loss, penalty, nasty_seed):
+    rng = np.random.default_rng(
+        [nasty_seed, list(KINDS).index(loss), list(PENALTIES).index(penalty)]
+    )
     (n, p), (estimator, draw) = SHAPES[rng.integers(len(SHAPES))], KINDS[loss]
     X, tame = nasty_columns(rng, n, p)
     y = draw(rng, tame @ rng.normal(size=p) / p**0.5)

@@ -196,3 +196,14 @@ def test_any_name_level_and_value(agree, names, levels, values):
     model = fitline.fit(table.assign(y=random.choice(labels[:3], n)), "y", C=1)
     new = pd.DataFrame({names[0]: np.resize([*labels, "new"], 6), names[1]: values})
     agree(model, new)
+
+
+@pytest.mark.parametrize("terms", ["a * center(b) + c", "ns(a, 3) + poly(b, 1) + c | firm"])
+def test_nasty_columns_are_scored_alike(agree, nasty_columns, nasty_seed, terms):
+    random = np.random.default_rng(nasty_seed)
+    X, tame = nasty_columns(random, 300, 3)
+    table = pd.DataFrame(X, columns=[*"abc"]).assign(firm=random.integers(0, 9, 300))
+    table.a += random.normal(size=300) * table.a.std() / 100  # so that knots differ
+    table["y"] = random.poisson(np.exp(tame.mean(axis=1) + 1))
+    model = fitline.fit(table, f"y ~ {terms}", kind="poisson")
+    assert agree(model, table).mean() == pytest.approx(table.y.mean(), rel=1e-3)

@@ -50,6 +50,15 @@ def test_models_that_are_not_nested_are_refused(small, large):
         fitline.anova(fitline.fit(TABLE, f"y ~ {small}"), fitline.fit(TABLE, f"y ~ {large}"))
 
 
+@pytest.mark.parametrize("terms", ["poly(x, 2)", "I(x) + log(x)"])
+def test_a_column_stands_for_its_transforms(terms):
+    by_hand = terms.replace("poly(x, 2)", "x + I(x**2)").replace("log", "np.log")
+    expected = smf.ols(f"y ~ g + {by_hand}", TABLE).fit().f_test(np.eye(5)[-2:])
+    found = fitline.fit(TABLE, f"y ~ g + {terms}").test("x")
+    assert (found.statistic, found.df) == pytest.approx((expected.fvalue, 2))
+    assert str(found).startswith(f"F = {expected.fvalue:#.4g} on 2 and 195 degrees of freedom, p")
+
+
 PIECES = [
     "x",
     "g",

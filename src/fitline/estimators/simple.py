@@ -15,7 +15,7 @@ from fitline.linalg.arrays import Array, on_gpu
 
 def _as_column(x: Any) -> Any:
     if not (on_gpu(x) or inputs.is_dask(x)):
-        x = np.ma.asarray(x) if np.ma.is_masked(x) else np.asarray(x)
+        x = x if np.ma.is_masked(x) else np.asarray(x)
     if x.ndim != 1:
         raise InputError(
             f"SimpleLinearRegression takes a one-dimensional x, not one of shape {x.shape}. "

@@ -21,6 +21,8 @@ from fitline.sources.source import Source
 
 # A mean that has underflowed to 0 has this variance, so that its row's derivative is 0, not 0 / 0.
 LEAST_VARIANCE = 1e-300
+# Below this log mean, a count's loss goes on as a straight line. The mean itself would underflow.
+LOWEST_LOG_MEAN = -600.0
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,10 @@ class Glm(Family):
         return self.link.slope(eta, mean) / variance
 
     def losses(self, eta: Array, y: Array) -> tuple[Array, Array]:
+        if self.log_link and eta.size and eta.min() < LOWEST_LOG_MEAN:
+            raised = namespace(eta).maximum(eta, LOWEST_LOG_MEAN)
+            losses, derivative = self.losses(raised, y)
+            return losses + (derivative * (eta - raised))[0], derivative
         mean = self.link.mean(eta)
         derivative = mean - y.T
         if self.link != self.canonical_link:

@@ -65,8 +65,10 @@ class NegativeBinomial(Glm):
     def deviance(self, y: Array, mean: Array) -> Array:
         if self.theta == math.inf:
             return Poisson().deviance(y, mean)
-        shrinkage = (y + self.theta) * namespace(y).log1p((y - mean) / (mean + self.theta))
-        return 2 * (y_log_ratio(y, mean) - shrinkage)
+        # This is log((y + theta) / (mean + theta)), in a form that keeps its digits at any size.
+        xp, residual = namespace(y), y - mean
+        size = xp.log1p(abs(residual) / (xp.minimum(y, mean) + self.theta))
+        return 2 * (y_log_ratio(y, mean) - (y + self.theta) * xp.copysign(size, residual))
 
     def saturated_log_density(self, y: Array) -> Array:
         if (theta := self.theta) == math.inf:

@@ -138,7 +138,7 @@ class _Drawn(NamedTuple):
         if not self.covariate.is_discrete:
             groups = similar_groups(x, counts, self.most_groups)
         sizes = np.bincount(groups, counts)
-        kept = sizes >= min(SMALLEST_GROUP, np.median(sizes))
+        kept = sizes >= min(SMALLEST_GROUP, float(np.median(sizes)))
         return [
             (np.bincount(groups, weights * v) / np.bincount(groups, weights))[kept] for v in parts
         ]

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from fitline.errors import InputError
+from fitline.inference.display.numbers import number, p_value
 from fitline.inference.equations import parse_equation
 from fitline.inference.terms import Term, TermGroup
 from fitline.inference.uncertainty import Uncertainty, critical_value
@@ -62,6 +63,16 @@ class Test:
     se: float | None = None
     ci_low: float | None = None
     ci_high: float | None = None
+
+    def __str__(self) -> str:
+        df = f"{self.df:,}" + (f" and {self.df_residual:,}" if self.df_residual else "")
+        p = p_value(self.p)
+        text = f"{self.test} = {number(self.statistic)} on {df} degrees of freedom, p "
+        text += f"< {p[1:]}" if p.startswith("<") else f"= {p}"
+        if self.estimate is None:
+            return text
+        limits = f"{number(self.ci_low)} to {number(self.ci_high)}"
+        return f"{text}\nestimate {number(self.estimate)}, std. error {number(self.se)}, limits {limits}"
 
 
 def uncertainty_of(summary: Estimates) -> Uncertainty:
@@ -126,24 +137,32 @@ def selection(summary: Estimates, columns: Sequence[int]) -> Array:
     return L
 
 
-def _spells(text: str, group: TermGroup) -> bool:
-    """Whether the text names a term: its factors in any order, with or without C() and spaces."""
+def _named_terms(text: str, groups: Sequence[TermGroup]) -> list[TermGroup]:
+    """Return the term that the text names: its factors in any order, with or without C() and spaces.
 
-    def plain(name: str) -> str:
-        return re.sub(r"^(?:C|factor)\(([^,]*).*\)$", r"\1", name.replace("`", "").replace(" ", ""))
+    Failing that, a column's name stands for its transforms, as `age` does for `ns(age, 3)`.
+    """
 
-    given = sorted(map(plain, text.split(":")))
-    return text.strip("`") == group.name or given == sorted(map(plain, group.factors))
+    def bare(name: str, functions: str) -> str:
+        name = name.replace("`", "").replace(" ", "")
+        return re.sub(rf"^(?:{functions})\(([^,]*).*\)$", r"\1", name)
+
+    given = sorted(bare(part, "C|factor") for part in text.split(":"))
+
+    def spelled(functions: str) -> list[TermGroup]:
+        return [g for g in groups if given == sorted(bare(name, functions) for name in g.factors)]
+
+    exact = [group for group in groups if group.name == text.strip("`")]
+    return exact or spelled("C|factor")[:1] or spelled(r"\w+")
 
 
 def _restrictions(summary: Estimates, statement: Any) -> Array:
     """Return the rows [L, right] of one statement. In a softmax, a bare name holds for each class."""
     if not isinstance(statement, str):
         raise InputError(f"A hypothesis is text, such as 'age = 0', not {statement!r:.60}.")
-    bare = statement.strip()
-    for group in term_groups(summary):
-        if _spells(bare, group):
-            return np.pad(selection(summary, group.columns), ((0, 0), (0, 1)))
+    if named := _named_terms(statement.strip(), term_groups(summary)):
+        columns = [column for group in named for column in group.columns]
+        return np.pad(selection(summary, columns), ((0, 0), (0, 1)))
     positions = defaultdict(list)
     for k, term in enumerate(summary.terms):
         positions[term.name].append(k)

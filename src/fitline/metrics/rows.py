@@ -121,7 +121,7 @@ def _as_array(name: str, values: Any) -> Any:
         array = values.copy().compute_chunk_sizes() if np.isnan(values.size) else values
     elif on_gpu(values):
         array = values
-    elif np.ma.isMaskedArray(values) and values.mask.any():
+    elif isinstance(values, np.ma.MaskedArray) and values.mask.any():
         array = np.where(values.mask, np.nan, values.data.astype(object))  # masked is missing
     else:
         try:

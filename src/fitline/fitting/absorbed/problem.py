@@ -37,6 +37,9 @@ EXPLAINED = 1e-13
 LAST_GAIN, LAST_MOVE = 1e-12, 1e-5
 # The normal equations need a second step, as refinement, past this condition number.
 WORST_CONDITION = 1e3
+# A count whose mean is all but zero would swamp the other rows' working residuals. More curvature
+# for that row changes the steps, and not the optimum.
+LONGEST_WORKING_RESIDUAL = 1e8
 MOST_STEPS, MOST_HALVINGS = 100, 30
 # Separated rows keep falling by about 1 a step, when all else has settled.
 STILL_FALLING = 0.1
@@ -178,7 +181,8 @@ def _working(family: Family, scores: Scores, block: Block) -> Block:
     np.subtract(block.X.dense(), scores.shift, out=Z[:, :-1])
     derivative, weights = family.total(eta, block.y, None)[1][0], block.weights
     if not family.constant_curvature:
-        curvature = np.maximum(family.curvature(eta, block.y)[0], 1e-200)
+        curvature = family.curvature(eta, block.y)[0]
+        np.maximum(curvature, abs(derivative) / LONGEST_WORKING_RESIDUAL + 1e-200, out=curvature)
         derivative, weights = derivative / curvature, block.weighted(curvature)
     np.negative(derivative, out=Z[:, -1])
     return Block(Dense(Z), block.y, weights, groups=block.groups)

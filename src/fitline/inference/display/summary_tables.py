@@ -74,6 +74,8 @@ def heading(summary: FitResults) -> str:
 
 
 def kind_of_errors(summary: FitResults) -> Message:
+    if summary.cov == "classical" and summary.family.predicted_quantile is not None:
+        return Message("kernel sandwich")
     return _COVARIANCES.get(summary.cov) or Message("robust ({cov})", cov=summary.cov)
 
 
