@@ -50,10 +50,12 @@ def assert_same(model, reference, rows):
     assert model.summary.converged
 
 
-@pytest.fixture(params=["arrays", "compiled", "short blocks"])
+@pytest.fixture(params=["arrays", "sorted", "unsorted", "short blocks"])
 def route(request, monkeypatch):
     if request.param != "arrays":
         monkeypatch.setattr(levels, "FEWEST_COMPILED_ROWS", 0)
+    if request.param in ("unsorted", "short blocks"):
+        monkeypatch.setattr(levels.Levels, "is_sorted", False)
     if request.param == "short blocks":
         monkeypatch.setattr(by_level, "LEVELS_PER_ROW", 0)
 

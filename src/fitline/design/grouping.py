@@ -16,7 +16,7 @@ from fitline.design.levels import seen_labels
 from fitline.linalg.arrays import Array
 from fitline.reading.chunks import Chunk, Chunks
 from fitline.reading.columns import Batch, Label
-from fitline.reading.labels import Lookup, as_labels, sort_labels
+from fitline.reading.labels import Lookup, WholeLevels, as_labels, sort_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +79,8 @@ class Grouping:
         """Return each row's place among the labels of the column at this position, or -1."""
         labels, known = as_labels(batch.columns[self.columns[position]]), self._integers[position]
         if known is not None and (own := _as_integers(labels.levels)) is not None:
+            if np.array_equal(known, own):
+                return labels.codes.astype(np.int64)
             return np.append(_positions(known, own), -1)[labels.codes]
         # Only a label that is spelled otherwise than in training costs a call in Python.
         lookup = self._lookups[position]
@@ -113,7 +115,7 @@ def groupings_of(
 
 def _sorted_labels(name: str, rows: Chunks, is_untyped: bool) -> tuple[Label, ...]:
     if not is_untyped and (whole := rows.fold(partial(_whole_labels, name), _union)) is not None:
-        return tuple(whole.tolist())
+        return WholeLevels.of(whole)
     [seen] = seen_labels([plain(name)], rows, math.inf)
     return sort_labels((seen.respelled() if is_untyped else seen).labels or ())
 
@@ -128,6 +130,8 @@ def _whole_labels(name: str, chunk: Chunk) -> Array | None:
 
 def _as_integers(labels: Sequence[Label]) -> Array | None:
     """Return labels as an array if all are integers. Sets and dicts match them far more slowly."""
+    if isinstance(labels, WholeLevels) and labels.array.dtype == np.int64:
+        return labels.array
     if not labels:
         return np.empty(0, dtype=np.int64)
     if type(labels[0]) is int and (array := np.array(labels)).dtype == np.int64:

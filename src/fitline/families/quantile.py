@@ -14,6 +14,7 @@ from fitline.graph import Node, PredictionNodes
 from fitline.language import Message
 from fitline.linalg.arrays import Array, namespace
 from fitline.sources.block import Block
+from fitline.sources.source import Source
 
 # A residual this small beside the target is that of a row through which the fit passes.
 ON_THE_LINE = 1e-11
@@ -81,6 +82,14 @@ class Quantile(Family):
     def null_model(self, sums: Array) -> NullModel:
         """A quantile is no sum of the rows, and its fit needs no start."""
         return NullModel(np.zeros(1), np.ones((1, 1)))
+
+    def null_loss(self, source: Source, intercept: bool) -> float | None:
+        """Of unweighted rows in memory, the null model is one of the targets in sorted order."""
+        if not (intercept and source.cheap_passes) or (rows := source.gather()).weights is not None:
+            return None
+        y = np.sort(rows.y[:, 0])
+        errors = y[int(self.quantile * len(y))] - y
+        return float(errors @ ((errors > 0) - self.quantile))
 
     def expected(self, eta: Array) -> Array:
         return eta

@@ -48,19 +48,23 @@ def _gradient_sums(
         block = block.take(xp.flatnonzero(within))
     if not block.n_rows:
         return 0.0
-    codes, (rows, shift) = _codes(block) - low, basis.of(block)
+    # Rows that are sorted by their cluster touch only a short run of the sums.
+    first, last = int(_codes(block).min()), int(_codes(block).max())
+    codes, count = (_codes(block) - first).astype(xp.intp), last + 1 - first
+    rows, shift = basis.of(block)
     X, rest = rows.X.centred(shift)
     by_score, own = map(block.weighted, row_derivatives(fitted, fitted.block_scores(block), block))
     side = 1 + len(shift)
-    sums = xp.empty((high - low, len(by_score) * side + len(own)))
+    whole = xp.zeros((high - low, len(by_score) * side + len(own)))
+    sums = whole[first - low :][:count]
     for k, derivative in enumerate(by_score):
-        sums[:, k * side] = total = xp.bincount(codes, derivative, high - low)
-        sums[:, k * side + 1 : (k + 1) * side] = X.group_sums(derivative, codes, high - low)
+        sums[:, k * side] = total = xp.bincount(codes, derivative, count)
+        sums[:, k * side + 1 : (k + 1) * side] = X.group_sums(derivative, codes, count)
         if rest.any():
             sums[:, k * side + 1 : (k + 1) * side] -= total[:, None] * xp.asarray(rest)
     for k, derivative in enumerate(own, len(by_score) * side):
-        sums[:, k] = xp.bincount(codes, derivative, high - low)
-    return sums
+        sums[:, k] = xp.bincount(codes, derivative, count)
+    return whole
 
 
 def _gradients(

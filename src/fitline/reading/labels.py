@@ -55,19 +55,29 @@ def as_labels(column: Column) -> Labels:
     return Labels(inverse, tuple(int(v) if v.is_integer() else v for v in distinct.tolist()))
 
 
+class WholeLevels(tuple[int, ...]):
+    """Integer levels that keep their array: making it anew from a million is slow."""
+
+    array: Array
+
+    @classmethod
+    def of(cls, array: Array) -> "WholeLevels":
+        levels = cls(array.tolist())
+        levels.array = array
+        return levels
+
+
 def whole_labels(values: Array) -> Labels:
     """Return integers as labels, with their levels in rising order."""
     low, high = (int(values.min()), int(values.max())) if len(values) else (0, -1)
     if high - low > max(_COUNTABLE, 4 * len(values)) or high >= 2**63:
         distinct, inverse = np.unique(values, return_inverse=True)
-        return Labels(inverse, tuple(distinct.tolist()))
+        return Labels(inverse, WholeLevels.of(distinct))
     steps = np.subtract(values, low, dtype=np.int64, casting="unsafe") if low else values
     used = np.zeros(high - low + 1, bool)
     used[steps] = True
-    if used.all():
-        return Labels(steps.astype(np.int32), tuple(range(low, high + 1)))
-    codes = (np.cumsum(used, dtype=np.int32) - 1)[steps]
-    return Labels(codes, tuple((np.flatnonzero(used) + low).tolist()))
+    codes = steps.astype(np.int32) if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[steps]
+    return Labels(codes, WholeLevels.of(np.flatnonzero(used) + low))
 
 
 def tally(column: Labels) -> dict[Label, int]:

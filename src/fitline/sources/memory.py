@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fitline.linalg.arrays import Array, on_gpu, to_host
-from fitline.linalg.dense import Dense
 from fitline.linalg.matrix import CHUNK_CELLS
 from fitline.sources.block import Block, stack
 from fitline.sources.source import CACHE_CELLS, LIGHT_CELLS, Source, Transform, add
@@ -128,7 +127,7 @@ class MemorySource(Source):
 
         self.fold(fill)
         gone = {field: None for field in Block._fields if getattr(after, field) is None}
-        changes: dict[str, Any] = {**gone, **fresh, "X": Dense(fresh["X"])}
+        changes: dict[str, Any] = {**gone, **fresh, "X": after.X.with_data(fresh["X"])}
         names = self.names if n_columns is None else None
         return MemorySource(self.block._replace(**changes), self.n_jobs, names)
 

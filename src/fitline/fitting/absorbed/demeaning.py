@@ -2,7 +2,8 @@
 
 Each level of the largest effect is the mean of its rows, given the others, so that effect is removed
 exactly. What remains is the Schur complement S, and conjugate gradients solve it by products, each
-of two passes. Where the levels mix poorly, a sparse copy of S is their preconditioner.
+of two passes, or one of sorted rows. Where the levels mix poorly, a sparse copy of S is their
+preconditioner.
 """
 
 from collections.abc import Callable
@@ -12,20 +13,17 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.fitting.absorbed.conjugate_gradients import conjugate_gradients
-from fitline.fitting.absorbed.levels import Levels
+from fitline.fitting.absorbed.levels import WIDEST_UNROLLED, Levels
 from fitline.linalg.arrays import Array
 from fitline.passes.by_level import ALL_CELLS, LevelSums
 from fitline.sources.block import Block
 from fitline.sources.source import Source
 
-FIRST, REST, ALL = slice(0, 1), slice(1, None), slice(None)
 # Rounding hides an error whose square is below this share of a column's whole sum of squares.
 ROUNDING = 1e-19
 MOST_STEPS = 2000
 # Speed only: if the first steps do not shrink the squared error by this factor each, they mix poorly.
 TRIAL_STEPS, GOOD_RATE = 3, 0.1
-# Speed only: columns are solved this many at a time, which bounds the memory for the levels.
-WIDEST = 8
 
 
 class Demeaned(NamedTuple):
@@ -47,7 +45,7 @@ class Demeaner:
         weights = rows.fold(partial(_weights, self.levels), cells=ALL_CELLS).whole()
         self._inverse = np.divide(1, weights, out=np.zeros_like(weights), where=weights > 0)
         self._sparse: Callable[[Array], Array] | None = None
-        batches = np.array_split(np.arange(len(squares)), -(-len(squares) // WIDEST))
+        batches = np.array_split(np.arange(len(squares)), -(-len(squares) // WIDEST_UNROLLED))
         found = [
             self._solve(
                 rows
@@ -62,41 +60,36 @@ class Demeaner:
         return Demeaned(np.hstack([d.effects for d in found]), all(d.converged for d in found))
 
     def _solve(self, rows: Source, effects: Array, floor: Array, accuracy: float) -> Demeaned:
-        rest = slice(self.levels.span(0).stop, None)
-        self._remove_first(rows, effects, with_data=True)
+        within_sums = partial(self.levels.within_sums, rows, inverse_weights=self._inverse)
+        residual, left = within_sums(effects, with_data=True)
         if self.levels.n_effects == 1:
             return Demeaned(effects, True)
-        sums, left = self.levels.residual_sums(rows, effects, ALL, REST, with_data=True)
-        residual, moved = sums[rest], np.zeros_like(effects)
+        rest, moved = slice(self.levels.span(0).stop, None), np.zeros(effects.shape)
 
         def times(direction: Array) -> Array:
             moved[rest] = direction
-            self._remove_first(rows, moved, with_data=False)
-            return -self.levels.residual_sums(rows, moved, ALL, REST, with_data=False)[0][rest]
+            return -within_sums(moved, with_data=False)[0]
 
-        while True:
-            patient, previous = self.mixes_poorly, np.full(len(floor), np.inf)
-            precondition = self._preconditioner(rows, rest)
-            enough = accuracy * np.maximum(left, 0) + floor
-            steps = conjugate_gradients(times, precondition, residual, enough)
+        def iterate() -> bool:
+            """Return whether the steps converged. They start anew if they show poor mixing."""
+            previous, enough = np.full(len(floor), np.inf), accuracy * np.maximum(left, 0) + floor
+            steps = conjugate_gradients(times, self._preconditioner(rows, rest), residual, enough)
             for count, (lengths, gains, errors) in enumerate(steps, 1):
-                effects += moved * lengths
-                left -= gains
+                effects[rest] += moved[rest] * lengths
+                left[:] -= gains
                 enough[:] = accuracy * np.maximum(left, 0) + floor
                 slow = ((errors > enough) & (errors > GOOD_RATE * previous)).any()
                 if count >= MOST_STEPS:
-                    return Demeaned(effects, False)
-                if slow and count >= TRIAL_STEPS and not patient:
+                    return False
+                if slow and count >= TRIAL_STEPS and not self.mixes_poorly:
                     self.mixes_poorly = True
-                    break
+                    return iterate()
                 previous = errors
-            else:
-                return Demeaned(effects, True)
+            return True
 
-    def _remove_first(self, rows: Source, effects: Array, with_data: bool) -> None:
-        first = self.levels.span(0)
-        sums = self.levels.residual_sums(rows, effects, REST, FIRST, with_data)[0]
-        np.multiply(sums[first], self._inverse[first], out=effects[first])
+        converged = iterate()
+        within_sums(effects, with_data=True)
+        return Demeaned(effects, converged)
 
     def _preconditioner(self, rows: Source, rest: slice) -> Callable[[Array], Array]:
         if self.mixes_poorly and self._sparse is None:

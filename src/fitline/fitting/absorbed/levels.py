@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import partial, reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,17 @@ import numpy as np
 from fitline.linalg import level_kernels
 from fitline.linalg.arrays import Array
 from fitline.linalg.compiling import compiled
+from fitline.linalg.dense import WIDEST_NARROW, Dense, Narrow
 from fitline.passes.by_level import ALL_CELLS, LevelSums, sorted_by
 from fitline.sources.block import Block
-from fitline.sources.source import Source
+from fitline.sources.source import Source, add
+from fitline.sources.threads import ordered_map, thread_count
 
 # Speed only. Below this many rows in all, starting Numba would cost more than it saves.
 FEWEST_COMPILED_ROWS = 100_000
+# Speed only: kernels take this many columns at a time, which also bounds the memory for the levels.
+WIDEST_UNROLLED = 8
+FIRST, REST, ALL = slice(0, 1), slice(1, None), slice(None)
 
 
 class Levels(NamedTuple):
@@ -23,10 +29,12 @@ class Levels(NamedTuple):
 
     starts: Array  # where each effect's levels begin, and then their total
     compiled: bool
+    is_sorted: bool  # whether the rows are in memory, in the order of the first effect
 
     @classmethod
-    def of(cls, sizes: list[int], n_rows: int) -> Levels:
-        return cls(np.cumsum([0, *sizes]), n_rows >= FEWEST_COMPILED_ROWS)
+    def of(cls, sizes: list[int], source: Source) -> Levels:
+        many = source.n_rows >= FEWEST_COMPILED_ROWS
+        return cls(np.cumsum([0, *sizes]), many, many and source.cheap_passes)
 
     @property
     def n_effects(self) -> int:
@@ -40,11 +48,8 @@ class Levels(NamedTuple):
         return slice(int(self.starts[effect]), int(self.starts[effect + 1]))
 
     def arranged(self, source: Source, order: Array) -> Source:
-        """Put the effects in this order, and number their levels as one list.
-
-        Many rows in memory are also sorted by the first, whose sums then stay in cache.
-        """
-        if self.compiled and source.cheap_passes:
+        """Put the effects in this order, number their levels as one list, and maybe sort the rows."""
+        if self.is_sorted:
             source = sorted_by(source, int(order[0]))
         return source.select(partial(self._renumbered, order))
 
@@ -59,8 +64,16 @@ class Levels(NamedTuple):
         assert block.groups is not None
         return block.groups.T[: self.n_effects]
 
+    def matrix(self, X: Array) -> Dense:
+        """Wrap some of the rows. Where Numba runs anyway, its Gram is the faster."""
+        return Narrow(X) if self.compiled and X.shape[1] <= WIDEST_NARROW else Dense(X)
+
     def gathered(self, table: Array, block: Block) -> Array:
         """Return the sum, for each row, of the table's rows for its levels."""
+        if self.compiled and (width := table.size // len(table)) <= WIDEST_UNROLLED:
+            rows, kernel = table.reshape(len(table), width), compiled(level_kernels.gather_by_level)
+            total = kernel(rows, self.codes(block), (0,) * width, (0,) * self.n_effects)
+            return total.T.reshape(block.n_rows, *table.shape[1:])
         first, *others = self.codes(block)
         total = table.take(first, axis=0)
         for codes in others:
@@ -73,6 +86,35 @@ class Levels(NamedTuple):
             LevelSums.of_rows(codes, self.total, values) for codes in self.codes(block)[effects]
         ]
         return sum(parts[1:], parts[0])
+
+    def within_sums(
+        self, rows: Source, table: Array, inverse_weights: Array, with_data: bool
+    ) -> tuple[Array, Array]:
+        """Remove the first effect exactly, and return `residual_sums` for the levels of the others.
+
+        With data, the first effect's part of the table is set to what was removed.
+        """
+        first = self.span(0)
+        if self.is_sorted:
+            block, threads = rows.gather(), thread_count(rows.n_jobs)
+            codes = self.codes(block)[0]
+            cuts = codes.searchsorted(codes[np.arange(threads) * len(codes) // threads]).tolist()
+            parts = (block.take(slice(*ends)) for ends in pairwise([*cuts, len(codes)]))
+            task = partial(self._within_runs, table, with_data)
+            return reduce(add, ordered_map(task, parts, threads))
+        sums = self.residual_sums(rows, table, REST, FIRST, with_data)[0]
+        np.multiply(sums[first], inverse_weights[first], out=table[first])
+        if self.n_effects == 1:
+            return sums[:0], np.zeros(table.shape[1])
+        sums, squares = self.residual_sums(rows, table, ALL, REST, with_data)
+        return sums[first.stop :], squares
+
+    def _within_runs(self, table: Array, with_data: bool, block: Block) -> tuple[Array, Array]:
+        sums, kernel = np.zeros(table.shape), compiled(level_kernels.sum_within_runs)
+        shape = (0,) * table.shape[1], (0,) * self.n_effects
+        codes, weights = self.codes(block), _weights_or_empty(block)
+        squares = kernel(block.X.dense(), with_data, weights, table, codes, sums, *shape)
+        return sums[self.span(0).stop :], squares
 
     def residual_sums(
         self, rows: Source, table: Array, sources: slice, targets: slice, with_data: bool
@@ -94,14 +136,17 @@ class Levels(NamedTuple):
             residuals = block.X.dense() * with_data - table[codes[sources]].sum(axis=0)
             weighted = block.weighted(residuals.T)
             return self.sums(weighted, block, targets), (weighted * residuals.T).sum(axis=1)
-        Z = np.ascontiguousarray(block.X.dense()) if with_data else np.empty((0, k))
-        weights = np.empty(0) if block.weights is None else np.ascontiguousarray(block.weights)
+        Z, weights = block.X.dense(), _weights_or_empty(block)
         subtracted, squares = np.ascontiguousarray(codes[sources]), np.zeros(k)
 
         def summing(own: Array, count: int) -> Array:
             sums, kernel = np.zeros((count, k)), compiled(level_kernels.sum_residuals)
             own = np.ascontiguousarray(own)
-            squares[:] = kernel(Z, weights, table, subtracted, own, sums, (0,) * k)
+            squares[:] = kernel(Z, with_data, weights, table, subtracted, own, sums, (0,) * k)
             return sums
 
         return LevelSums.of(codes[targets], self.total, summing), squares
+
+
+def _weights_or_empty(block: Block) -> Array:
+    return np.empty(0) if block.weights is None else np.ascontiguousarray(block.weights)

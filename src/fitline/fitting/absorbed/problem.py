@@ -18,7 +18,6 @@ from fitline.fitting.fitted import Fingerprint, Fitted
 from fitline.fitting.plan import Route
 from fitline.linalg import cholesky
 from fitline.linalg.arrays import Array
-from fitline.linalg.dense import Dense
 from fitline.passes.by_level import ALL_CELLS, LevelSums
 from fitline.passes.moments import typical_row
 from fitline.passes.totals import totals
@@ -29,7 +28,7 @@ from fitline.sources.checks import explain_overflow
 from fitline.sources.source import Source
 
 # The squared error of the last fit to the effects, beside what they leave; and of the first.
-ACCURACY, FIRST_ACCURACY = 1e-16, 1e-5
+ACCURACY, FIRST_ACCURACY = 1e-14, 1e-5
 # The effects and the earlier columns explain a column if they leave less than this of its squares.
 EXPLAINED = 1e-13
 # The optimum is reached when a step would lower the squared residuals by less than this share,
@@ -92,7 +91,7 @@ def fit_absorbed(
 ) -> AbsorbedFit:
     """The first columns of the rows' `groups` are their levels, of which there are `sizes`."""
     order = np.argsort([-size for size in sizes], kind="stable")
-    levels = Levels.of([sizes[effect] for effect in order], source.n_rows)
+    levels = Levels.of([sizes[effect] for effect in order], source)
     found, rows = totals(source, family), levels.arranged(source, order)
     start = np.zeros(levels.total)
     start[levels.span(0)] = found.null.scores[0]
@@ -171,13 +170,13 @@ def _newton(
         ):
             return scores, step, losses, "tol"
         # Newton's method squares the gain, and the error of a step should stay below the next one.
-        accuracy = min(accuracy, step.gain**2 / 100) if step.gain**2 > LAST_GAIN / 10 else ACCURACY
+        accuracy = max(min(accuracy, step.gain**2 / 100), ACCURACY)
     return scores, step, losses, "max_iter"
 
 
 def _working(family: Family, scores: Scores, block: Block) -> Block:
     """Return the rows of the step's least-squares fit: X - shift, and last the working residual."""
-    eta, Z = scores.of(block), np.empty((block.n_rows, 1 + len(scores.shift)))
+    eta, Z = scores.of(block), np.empty((block.n_rows, 1 + len(scores.shift)), order="F")
     np.subtract(block.X.dense(), scores.shift, out=Z[:, :-1])
     derivative, weights = family.total(eta, block.y, None)[1][0], block.weights
     if not family.constant_curvature:
@@ -185,12 +184,14 @@ def _working(family: Family, scores: Scores, block: Block) -> Block:
         np.maximum(curvature, abs(derivative) / LONGEST_WORKING_RESIDUAL + 1e-200, out=curvature)
         derivative, weights = derivative / curvature, block.weighted(curvature)
     np.negative(derivative, out=Z[:, -1])
-    return Block(Dense(Z), block.y, weights, groups=block.groups)
+    return Block(scores.levels.matrix(Z), block.y, weights, groups=block.groups)
 
 
 def _gram(levels: Levels, effects: Array | None, block: Block) -> Array:
-    Z = block.X.dense() if effects is None else block.X.dense() - levels.gathered(effects, block)
-    return Dense(Z).gram(block.weights)
+    if effects is None:
+        return block.X.gram(block.weights)
+    Z = levels.gathered(effects, block)
+    return levels.matrix(np.subtract(block.X.dense(), Z, out=Z)).gram(block.weights)
 
 
 def _newton_step(
@@ -253,7 +254,7 @@ def _within(scores: Scores, explained: Array, block: Block) -> Block:
     assert block.groups is not None
     groups = block.groups[:, levels.n_effects :]
     return block._replace(
-        X=Dense(X),
+        X=levels.matrix(X),
         offset=offset if block.offset is None else offset + block.offset,
         groups=groups if groups.shape[1] else None,
     )

@@ -36,7 +36,7 @@ from fitline.sources.source import LIGHT_CELLS, Source
 
 # Speed only: the sample has this multiple of (rows × coefficients)^(2/3) rows, and the rows that
 # are kept lie within this many of its standard errors.
-SAMPLE_SHARE, BAND = 0.35, 2.0
+SAMPLE_SHARE, BAND = 0.8, 3.0
 MOST_REPAIRS = 8
 # Up to this many values, equal rows are merged, so that weights and repeats end at the same vertex.
 MOST_MERGED_CELLS = 1 << 15
@@ -52,20 +52,33 @@ class _Band(NamedTuple):
     root: Array  # a residual is measured against |root @ [1, x - center]|
     limits: tuple[float, float]
 
-    def standardised(self, block: Block) -> tuple[Array, Array]:
-        residuals = block.targets() - block.X.affine(self.fits, self.center)
-        return residuals[0] / block.X.squared_lengths(self.root, self.center) ** 0.5, residuals[1:]
+    def standardised(self, block: Block) -> Array:
+        """Return the first fit's residuals."""
+        residuals = block.targets()[0] - block.X.affine(self.fits[:1], self.center)[0]
+        return residuals / block.X.squared_lengths(self.root, self.center) ** 0.5
 
     def split(self, block: Block) -> tuple[list[Block], Array]:
-        """Return the rows in doubt, and the sums of [1, x - center, y] below and above them."""
-        first, later = self.standardised(block)
-        below = (first < self.limits[0]) & (later < 0).all(axis=0)
-        above = (first > self.limits[1]) & (later > 0).all(axis=0)
-        sides = block.weighted(np.array([below, above], float))
-        sums = np.c_[
-            bordered_sums(sides, *block.X.centred(self.center)), sides @ block.targets()[0]
-        ]
-        return [block.take(np.flatnonzero(~(below | above)))], sums
+        """Return the rows that the first fit leaves in doubt, and the `_sums` of the others."""
+        sides = self._sides(block)
+        return [block.take(np.flatnonzero(~sides.any(axis=0)))], self._sums(sides, block)
+
+    def crossed(self, block: Block) -> tuple[list[Block], Array]:
+        """Return the rows that were set aside but have crossed the last fit, and their `_sums`."""
+        signs = np.sign(block.targets() - block.X.affine(self.fits, self.center))
+        just_now = (signs[:-1] == signs[0]).all(axis=0) & (signs[-1] != signs[0])
+        rows = block.take(np.flatnonzero(just_now))
+        sides = self._sides(rows)
+        return [rows.take(np.flatnonzero(sides.any(axis=0)))], self._sums(sides, rows)
+
+    def _sides(self, block: Block) -> Array:
+        residuals = self.standardised(block)
+        return np.array([residuals < self.limits[0], residuals > self.limits[1]])
+
+    def _sums(self, sides: Array, block: Block) -> Array:
+        """Return the sums of [1, x - center, y] below the band, and above it."""
+        weights = block.weighted(sides * 1.0)
+        of_X = bordered_sums(weights, *block.X.centred(self.center))
+        return np.column_stack([of_X, weights @ block.targets()[0]])
 
 
 class QuantileProblem(Problem):
@@ -166,11 +179,13 @@ class QuantileProblem(Problem):
                 band = band._replace(
                     fits=np.r_[band.fits, _spread(solved.theta, scaling) * scaling.unit]
                 )
-                doubtful, sums = self.source.fold(band.split)
-                if (moved := sum(part.n_rows for part in doubtful) - block.n_rows) == 0:
+                crossed, their_sums = self.source.fold(band.crossed)
+                if (moved := sum(part.n_rows for part in crossed)) == 0:
                     return solved
                 if moved > 2 * block.n_rows:
                     break
+                doubtful, sums = [block, *crossed], sums - their_sums
+                sums[sums[:, 0] < 1e-9 * their_sums[:, 0]] = 0.0  # all of that side have crossed
             size *= 3
         return None
 
@@ -188,7 +203,7 @@ class QuantileProblem(Problem):
             _spread(theta, scaling) * scaling.unit, scaling.center, root * scaling.unit, (0, 0)
         )
         reach = BAND * np.sqrt(tau * (1 - tau) * k / sample.n_rows) + 3 * k / sample.n_rows
-        residuals = band.standardised(sample)[0]
+        residuals = band.standardised(sample)
         residuals = np.sort(residuals[np.isfinite(residuals)])
         zero, count = np.searchsorted(residuals, 0.0), int(reach * len(residuals))
         ties = 1e-3 * np.median(np.abs(residuals))
@@ -234,7 +249,7 @@ def bandwidth(quantile: float, residuals: Array, counts: Array, stride: int) -> 
     while reach > min(quantile, 1 - quantile):
         reach /= 2
     if (counts == 1).all():
-        low, high = np.quantile(residuals, [0.25, 0.75])
+        low, high = np.interp([(n - 1) / 4, 3 * (n - 1) / 4], np.arange(n), np.sort(residuals))
     else:
         order = np.argsort(residuals)
         ends, at = counts[order].cumsum(), (n - 1) * np.array([0.25, 0.75])

@@ -38,6 +38,8 @@ class Programme(NamedTuple):
     @classmethod
     def of(cls, X: Matrix, scaling: Scaling, extra: Array, *of_rows: Array) -> Programme:
         X, rest = X.centred(scaling.center)
+        if isinstance(X.data, np.ndarray):  # each step weights the rows, which is faster by column
+            X = X.with_data(np.asfortranarray(X.data))
         return cls(X, scaling._replace(center=rest), extra, *of_rows)
 
     @property
