@@ -35,6 +35,8 @@ TOL = 1e-6
 SGD_TOL = 1e-4
 # Fits on folds only rank the penalties. With their last step, this leaves them about five digits.
 FOLD_TOL = 1e-4
+# So does a loss that is within this share of its minimum.
+FOLD_EXCESS = 1e-10
 
 # Dependence
 

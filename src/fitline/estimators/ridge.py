@@ -116,7 +116,7 @@ class RidgeSearch(Tuned):
             attributes |= {"alpha_": alphas[best], "best_score_": -np.nanmin(losses, axis=0)}
             return Outcome(fit_by_target(source, settings, alphas[best]), attributes)
         tuning = Tuning("alpha", alphas, losses, measure, int(best[0]), found.path)
-        fitted = replace(found.refit(float(alphas[tuning.best])), tuning=tuning)
+        fitted = replace(found.refit(alphas, tuning.best), tuning=tuning)
         return Outcome(fitted, attributes | _chosen(tuning))
 
     def _scores(

@@ -68,7 +68,7 @@ class NegativeBinomial(Glm):
         # This is log((y + theta) / (mean + theta)), in a form that keeps its digits at any size.
         xp, residual = namespace(y), y - mean
         size = xp.log1p(abs(residual) / (xp.minimum(y, mean) + self.theta))
-        return 2 * (y_log_ratio(y, mean) - (y + self.theta) * xp.copysign(size, residual))
+        return 2 * (y_log_ratio(y, mean) - (y + self.theta) * xp.where(residual < 0, -size, size))
 
     def saturated_log_density(self, y: Array) -> Array:
         if (theta := self.theta) == math.inf:

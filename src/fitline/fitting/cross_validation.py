@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitline.accuracy import FOLD_TOL
+from fitline.accuracy import FOLD_EXCESS, FOLD_TOL
 from fitline.errors import InputError
 from fitline.families.family import Family
 from fitline.fitting.fitted import Fitted, Tuning
@@ -29,8 +29,11 @@ from fitline.passes.totals import strata_weights
 from fitline.penalties import Penalty
 from fitline.sources.block import Block
 from fitline.sources.checks import rows_named_as_in
-from fitline.sources.source import Source, Transform
+from fitline.sources.source import LIGHT_CELLS, Source, Transform
 from fitline.sources.threads import ordered_map, thread_count
+
+# Speed only: with fewer rows, threads would mostly wait for the interpreter.
+FEWEST_ROWS_SIDE_BY_SIDE = 20_000
 
 # Returns the weighted sum of a measure over a block that has these scores.
 Summed = Callable[[Family, Array, Block], float]
@@ -125,9 +128,7 @@ class Validation:
         judge = judge or self.by_loss()
         unit, count = self.whole.unit_penalty(l1_ratio), len(self.folds.test)
         strengths = [self.settings.scale.strength(value) for value in grid.tolist()]
-        # Folds run side by side when they no longer read the rows, which have the threads.
-        on_grams = self.held_out is not None and not unit.smooth and self.source.n_columns > 100
-        threads = thread_count(self.source.n_jobs) if on_grams else 1
+        threads = thread_count(self.source.n_jobs) if self._folds_share_threads(unit) else 1
         losses, total = np.empty((len(grid), count)), np.zeros(1)
         with working_on(self.source, self.family.n_scores), rows_named_as_in(self.source):
             paths = ordered_map(partial(self._path, strengths, unit), range(count), threads)
@@ -139,11 +140,20 @@ class Validation:
         best = _chosen(losses, strengths, self.settings.cv_rule)
         return Tuning(self.settings.scale.name, grid, losses, judge.measure, best, total)
 
+    def _folds_share_threads(self, unit: Penalty) -> bool:
+        """Folds run side by side if each has much to compute, and no passes that use the threads."""
+        source = self.source
+        if self.held_out is not None:
+            return not unit.smooth and source.n_columns > 100
+        is_light = source.cheap_passes and source.gather().X.cells <= LIGHT_CELLS
+        return is_light and source.n_rows >= FEWEST_ROWS_SIDE_BY_SIDE
+
+    @np.errstate(all="ignore")  # each thread has its own setting
     def _path(self, strengths: list[float], unit: Penalty, fold: int) -> PenaltyPath:
         settings, train = self.settings, self.folds.train[fold]
         if self.held_out is None:
             if settings.tol is None and settings.solver == "auto":
-                settings = replace(settings, tol=FOLD_TOL)
+                settings = replace(settings, tol=FOLD_TOL, excess_share=FOLD_EXCESS)
             rows = self.source.select(train)
             if (constant := self._path_of_one_class(rows, len(strengths))) is not None:
                 return constant

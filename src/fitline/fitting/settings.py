@@ -63,6 +63,7 @@ class Settings:
     # Users do not set these.
     ridge_if_unchecked: bool = False  # whether a fit too wide to check takes the default ridge
     fixed_shape: bool = False  # whether to keep a shape parameter, such as theta, as it is given
+    excess_share: float = 0.0  # a loss within this share of its minimum is as good as `tol`
     route: str | None = None  # forces a route of `plan`, for tests
 
     @property
@@ -87,7 +88,7 @@ class Settings:
         )
 
 
-_INTERNAL = ("strength", "scale", "ridge_if_unchecked", "fixed_shape", "route")
+_INTERNAL = ("strength", "scale", "ridge_if_unchecked", "fixed_shape", "excess_share", "route")
 PARAMETERS = ("alpha", "C", *(name for name in Settings.__annotations__ if name not in _INTERNAL))
 
 

@@ -23,9 +23,8 @@ def stop_rules(settings: Settings, tol: float = TOL, excess: float = 0.0) -> Sto
     if settings.tol is not None:
         tol, excess = settings.tol, 0.0
     threshold = -np.inf if settings.loss_threshold is None else settings.loss_threshold
-    return StopRules(
-        tol, settings.max_iter or MAX_ITER.get(settings.solver, 1000), threshold, excess
-    )
+    max_iter = settings.max_iter or MAX_ITER.get(settings.solver, 1000)
+    return StopRules(tol, max_iter, threshold, excess, settings.excess_share)
 
 
 def first_point(objective: Objective, theta: Array, hessian: bool = False) -> Point:

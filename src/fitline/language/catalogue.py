@@ -64,4 +64,6 @@ def translated(text: object) -> str:
     ...     translated(Message("Held out {n:,} rows for testing.", n=1200))
     '留出 1,200 行用于测试。'
     """
-    return "".join(pieces(text)) if isinstance(text, Message) else str(text)
+    if isinstance(text, Message) and _IN_USE.get() != "en":
+        return "".join(pieces(text))
+    return str(text)

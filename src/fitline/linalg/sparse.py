@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,9 +19,14 @@ from fitline.linalg.matrix import Matrix, shift_gram
 FILLED = 0.4
 
 
+@lru_cache(maxsize=16)
+def _empty(kind: Any, shape: tuple[int, int]) -> Any:
+    return kind(shape)
+
+
 def _view(kind: Any, shape: tuple[int, int], data: Array, indices: Array, indptr: Array) -> Any:
     """Return a compressed matrix on these arrays. SciPy's constructor would copy slices."""
-    matrix = kind(shape)
+    matrix = copy(_empty(kind, shape))
     matrix.data, matrix.indices, matrix.indptr = data, indices, indptr
     return matrix
 

@@ -44,9 +44,14 @@ class LeftOut(NamedTuple):
     path: Array  # (alphas, targets, p): the coefficients on all rows
     problem: LeastSquaresProblem
 
-    def refit(self, alpha: float) -> Fitted:
-        with working_on(self.problem.source):
-            return self.problem.solve(self.problem.penalty(alpha), None)
+    def refit(self, alphas: Array, chosen: int) -> Fitted:
+        """Return the fit on all rows. Of wide rows, the path has it, unless it lacks digits."""
+        problem = self.problem
+        with working_on(problem.source):
+            penalty, known = problem.penalty(float(alphas[chosen])), None
+            if penalty is not None and problem.route is not Route.GRAM:
+                known = problem.confirmed_ridge(self.path[chosen], penalty)
+            return known or problem.solve(penalty, None)
 
 
 def leave_one_out(

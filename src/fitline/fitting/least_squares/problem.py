@@ -98,6 +98,21 @@ class LeastSquaresProblem(Problem):
         )
         return self._record_exact(w, loss, penalty, method=method_of(penalty), **found)
 
+    def confirmed_ridge(self, slopes: Array, penalty: Penalty) -> Fitted | None:
+        """Return the fit that has these slopes, if the gradient proves them right to ten digits.
+
+        The curvature is at least the ridge, so the gradient over the ridge bounds the error.
+        """
+        objective, p, mean = self.objective(penalty), self.source.n_columns, self.moments.mean
+        w = np.column_stack([mean[p:] - slopes @ mean[:p], slopes])
+        point = objective.evaluate(objective.scaling.from_raw(w))
+        root = np.sqrt(objective.ridge[1:])
+        error = np.linalg.norm(point.gradient[:, 1:] / np.where(root > 0, root, 1.0), axis=1)
+        if not (error <= 1e-10 * np.linalg.norm(point.theta[:, 1:] * root, axis=1)).all():
+            return None
+        loss = point.loss - penalty.value(w)
+        return self._record_exact(w, loss, penalty, method="penalised", aliased=())
+
     def objective(self, penalty: Penalty | None, factor: ColumnFactor | None = None) -> Objective:
         p = self.source.n_columns
         ridge = np.zeros(p) if penalty is None else penalty.l2[1:]
