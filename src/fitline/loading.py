@@ -21,7 +21,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     saved = read_model(path)
     if isinstance(saved, SavedEstimator):
-        from fitline.estimators.saving import restore  # scikit-learn takes a second to import
+        from fitline.estimators.restoring import restore  # scikit-learn takes a second to import
 
         return restore(saved)
     if isinstance(saved, SavedGroups):

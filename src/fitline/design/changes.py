@@ -17,7 +17,7 @@ from fitline.linalg.arrays import Array
 from fitline.reading.columns import Batch, Column, Label, Labels, Numbers
 
 
-class Part(NamedTuple):
+class ChangedColumns(NamedTuple):
     """Some columns of X, and a part of the offset. A value may be one number for all rows."""
 
     entries: list[Entry]  # with their positions in X
@@ -78,12 +78,12 @@ class Reach:
         factors = {c.factor.name: c.factor for span, used in spans if used for c in span.codings}
         return list(factors.values())
 
-    def at(self, batch: Batch, fixed: Mapping[str, float] | None = None) -> Part:
+    def at(self, batch: Batch, fixed: Mapping[str, float] | None = None) -> ChangedColumns:
         """Return this part of some rows. The `fixed` factors have one value in all of them."""
         offsets = (self.encoding.values(factor, batch) for factor in self._offsets)
-        return Part(self._entries(batch, fixed or {}, None), sum(offsets, 0.0))
+        return ChangedColumns(self._entries(batch, fixed or {}, None), sum(offsets, 0.0))
 
-    def derivative(self, batch: Batch, column: str) -> Part:
+    def derivative(self, batch: Batch, column: str) -> ChangedColumns:
         """Return its derivative by a column. Levels and conditions are flat."""
 
         def moving(factors: list[Factor]) -> dict[str, Array]:
@@ -92,7 +92,7 @@ class Reach:
             return {name: slope for name, slope in found.items() if slope is not None}
 
         entries = self._entries(batch, {}, moving(self._factors_in_spans()))
-        return Part(entries, sum(moving(self._offsets).values(), 0.0))
+        return ChangedColumns(entries, sum(moving(self._offsets).values(), 0.0))
 
     def _entries(
         self, batch: Batch, fixed: Mapping[str, float], slopes: dict[str, Array] | None

@@ -19,7 +19,7 @@ from fitline.sources.memory import MemorySource
 from fitline.sources.threads import THREADED_CELLS
 
 
-class Predictor(NamedTuple):
+class Coefficients(NamedTuple):
     """All that a prediction needs."""
 
     family: Family
@@ -29,14 +29,14 @@ class Predictor(NamedTuple):
 
 
 # From scores of shape (K, n) to one entry or row for each row of the data.
-Finish = Callable[[Predictor, Array], Array]
+Finish = Callable[[Coefficients, Array], Array]
 ColumnCheck = Callable[[Sequence[str] | None, int, int], None]  # names, columns, and expected
 
 
 def finished_scores(
     X: Any,
     offset: Any,
-    predictor: Predictor,
+    predictor: Coefficients,
     finish: Finish,
     check: ColumnCheck,
     n_jobs: int | None,
@@ -74,7 +74,7 @@ def finished_scores(
 
 
 def _finished(
-    predictor: Predictor,
+    predictor: Coefficients,
     finish: Finish,
     names: Sequence[str] | None,
     X: Matrix,
@@ -99,7 +99,7 @@ def _finished(
 
 
 def _finished_part(
-    predictor: Predictor,
+    predictor: Coefficients,
     finish: Finish,
     names: Sequence[str] | None,
     X: Any,

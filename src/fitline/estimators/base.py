@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 from wrapt import register_post_import_hook
 
 from fitline.errors import InputError, join_scikit_learns_warning, warn
-from fitline.estimators.applying import Finish, Predictor, finished_scores, name_mismatch
+from fitline.estimators.applying import Coefficients, Finish, finished_scores, name_mismatch
 from fitline.estimators.parameters import Threads, settings_from
 from fitline.estimators.summaries import Inference
 from fitline.estimators.training import Task, Training, read_training
@@ -165,7 +165,7 @@ class Estimator(Inference, BaseEstimator, Threads):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
-    def _predictor(self) -> Predictor:
+    def _predictor(self) -> Coefficients:
         try:
             coef, intercept = self.coef_, self.intercept_
         except AttributeError:
@@ -181,7 +181,7 @@ class Estimator(Inference, BaseEstimator, Threads):
                 f"This model needs {family.n_scores} row(s) of coef_ and as many values of "
                 f"intercept_, but they have the shapes {coef.shape} and {intercept.shape}."
             )
-        return Predictor(family, coef, intercept)
+        return Coefficients(family, coef, intercept)
 
     def _n_outputs(self, coef: Array) -> int:
         return len(coef)
@@ -277,5 +277,5 @@ def _smallest_norm(fitted: Fitted) -> tuple[Array, Array]:
     return w[:, 1:].copy(), w[:, 0].copy()
 
 
-def _by_row(predictor: Predictor, eta: Array) -> Array:
+def _by_row(predictor: Coefficients, eta: Array) -> Array:
     return eta[0] if len(eta) == 1 else eta.T

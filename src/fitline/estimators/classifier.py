@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from fitline.errors import InputError
-from fitline.estimators.applying import Predictor
+from fitline.estimators.applying import Coefficients
 from fitline.estimators.base import Estimator
 from fitline.estimators.parameters import Device, class_weights, parameters
 from fitline.estimators.training import Task, Training
@@ -22,15 +22,15 @@ def labels_of(classes: Array, codes: Array) -> Array:
     return namespace(codes).asarray(classes)[codes] if numeric else classes[to_host(codes)]
 
 
-def _labels(classes: Array, predictor: Predictor, eta: Array) -> Array:
+def _labels(classes: Array, predictor: Coefficients, eta: Array) -> Array:
     return labels_of(classes, predictor.family.predicted(eta, None, predictor.threshold))
 
 
-def _probabilities(predictor: Predictor, eta: Array) -> Array:
+def _probabilities(predictor: Coefficients, eta: Array) -> Array:
     return predictor.family.expected(eta).T
 
 
-def _log_probabilities(predictor: Predictor, eta: Array) -> Array:
+def _log_probabilities(predictor: Coefficients, eta: Array) -> Array:
     """A class's log probability is minus the loss of a row that has it."""
     family = predictor.family
     xp, classes = namespace(eta), range(family.response.n_classes)

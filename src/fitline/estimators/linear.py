@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from wrapt import when_imported
 
-from fitline.estimators.applying import Predictor
+from fitline.estimators.applying import Coefficients
 from fitline.estimators.base import Estimator, Outcome, uses_sgd
 from fitline.estimators.parameters import (
     Bounded,
@@ -29,7 +29,7 @@ from fitline.linalg.spectrum import Spectrum
 from fitline.metrics import r2_score
 
 
-def _predictions(flat: bool, predictor: Predictor, eta: Array) -> Array:
+def _predictions(flat: bool, predictor: Coefficients, eta: Array) -> Array:
     expected = predictor.family.expected(eta)
     return expected[0] if flat else expected.T
 

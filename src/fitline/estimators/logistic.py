@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fitline.errors import FitlineWarning, InputError, warn
 from fitline.estimators import inputs
-from fitline.estimators.applying import Predictor
+from fitline.estimators.applying import Coefficients
 from fitline.estimators.base import Outcome, uses_sgd, without_rows
 from fitline.estimators.classifier import LikelihoodClassifier
 from fitline.estimators.parameters import (
@@ -69,7 +69,7 @@ class Logistic(LikelihoodClassifier, Intercept, PenaltyFactor, Solver, Liblinear
             return Binary() if n_outputs == 2 else Softmax(n_outputs)
         return family_of("logistic", n_outputs, link=link)
 
-    def _predictor(self) -> Predictor:
+    def _predictor(self) -> Coefficients:
         """The threshold takes no part in a fit, so a new one applies at once."""
         predictor = super()._predictor()
         if self.threshold == predictor.threshold:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitline.errors import InputError
 from fitline.estimators import inputs
-from fitline.estimators.applying import Predictor
+from fitline.estimators.applying import Coefficients
 from fitline.estimators.classifier import LikelihoodClassifier
 from fitline.estimators.parameters import Stopping, parameters
 from fitline.estimators.training import Training
@@ -64,7 +64,7 @@ class OrdinalRegression(LikelihoodClassifier, Stopping):
         if hasattr(self, "thresholds_"):
             self.thresholds_ = self.thresholds_ + (self.intercept_ - np.ravel(value))
 
-    def _predictor(self) -> Predictor:
+    def _predictor(self) -> Coefficients:
         n_classes, thresholds = (
             len(self._classes()),
             np.asarray(self._by_hand("thresholds_"), float),

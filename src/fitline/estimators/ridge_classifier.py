@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fitline.errors import InputError
 from fitline.estimators import inputs
-from fitline.estimators.applying import Predictor
+from fitline.estimators.applying import Coefficients
 from fitline.estimators.classifier import Classifier, labels_of
 from fitline.estimators.parameters import (
     Bounded,
@@ -35,7 +35,7 @@ def _decide(classes: Array, multilabel: bool, scores: Array) -> Array:
     return labels_of(classes, codes)
 
 
-def _labels(classes: Array, multilabel: bool, predictor: Predictor, eta: Array) -> Array:
+def _labels(classes: Array, multilabel: bool, predictor: Coefficients, eta: Array) -> Array:
     return _decide(classes, multilabel, eta.T)
 
 

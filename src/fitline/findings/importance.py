@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from fitline.design.assembly import Entry, Values, entries_of
-from fitline.design.changes import Part, Reach
+from fitline.design.changes import ChangedColumns, Reach
 from fitline.errors import InputError
 from fitline.findings.covariates import Covariate
 from fitline.findings.outcome_scale import OutcomeScale
@@ -56,7 +56,7 @@ def _score_spreads(scale: OutcomeScale) -> dict[str, float]:
         entries = [
             Entry(start + at, value) for at, value in entries_of(span, values, widened=False)
         ]
-        spread = float(Part(entries).scores(scale.rows.fitted.coef).std(axis=1).sum())
+        spread = float(ChangedColumns(entries).scores(scale.rows.fitted.coef).std(axis=1).sum())
         for coding in span.codings:
             for name in coding.factor.expression.columns:
                 spreads[name] += spread

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fitline.design.changes import Part, Reach, with_values
+from fitline.design.changes import ChangedColumns, Reach, with_values
 from fitline.fitting.fitted import Fitted
 from fitline.inference.averages import ScoredRows, by_contrast
 from fitline.linalg.arrays import Array
@@ -27,7 +27,7 @@ class Setting:
     columns: Mapping[str, Label] = field(default_factory=dict)
     factors: Mapping[str, float] = field(default_factory=dict)
 
-    def part(self, reach: Reach, rows: Batch) -> Part:
+    def part(self, reach: Reach, rows: Batch) -> ChangedColumns:
         return reach.at(with_values(rows, self.columns, reach.inputs), self.factors)
 
 
@@ -36,11 +36,13 @@ class Means:
     """Asks for the mean prediction under each of some settings of the same columns."""
 
     reach: Reach
-    settings: Sequence[Setting | Part]  # a Part is the same in all rows
+    settings: Sequence[Setting | ChangedColumns]  # ChangedColumns are the same in all rows
 
     def sums(self, rows: Batch, scored: ScoredRows) -> Array:
         others = scored.eta - self.reach.at(rows).scores(scored.fitted.coef)
-        parts = (s if isinstance(s, Part) else s.part(self.reach, rows) for s in self.settings)
+        parts = (
+            s if isinstance(s, ChangedColumns) else s.part(self.reach, rows) for s in self.settings
+        )
         columns = self.reach.columns
         return np.array([scored.summed_mean(others, columns, part) for part in parts])
 
@@ -53,7 +55,11 @@ class Slope:
     column: str | None
 
     def sums(self, rows: Batch, scored: ScoredRows) -> Array:
-        part = Part([], 1.0) if self.column is None else self.reach.derivative(rows, self.column)
+        part = (
+            ChangedColumns([], 1.0)
+            if self.column is None
+            else self.reach.derivative(rows, self.column)
+        )
         return scored.summed_slope(part)[None]
 
 
@@ -105,7 +111,7 @@ class _Shortcut:
 
     asked: Means | Slope
     mixtures: Array | None = None  # (settings, answers)
-    parts: Sequence[Part] = ()
+    parts: Sequence[ChangedColumns] = ()
 
     def estimates(self, fitted: Fitted, answers: Array) -> Array:
         if self.mixtures is None:
@@ -138,7 +144,9 @@ def _shortcut(fitted: Fitted, question: Means | Slope, row: Batch, by_score: Slo
     parts = [setting.part(reach, row) for setting in settings]
     shifts = np.array([np.ravel(part.scores(fitted.coef))[0] for part in parts])
     nodes, mixtures = _interpolation(shifts, fitted.family.identity_link)
-    return _Shortcut(Means(reach, [Part([], node) for node in nodes.tolist()]), mixtures, parts)
+    return _Shortcut(
+        Means(reach, [ChangedColumns([], node) for node in nodes.tolist()]), mixtures, parts
+    )
 
 
 def _is_straight(reach: Reach, column: str) -> bool:
