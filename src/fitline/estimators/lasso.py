@@ -41,7 +41,8 @@ def _convergence(problem: Problem, fitted: Fitted, alpha: float, ratio: Any) -> 
     gaps = np.zeros(len(fitted.coef))  # that of a closed form
     if isinstance(problem, LeastSquaresProblem) and fitted.history.stop_reason != "exact":
         penalty = problem.penalty(alpha, problem.unit_penalty(ratio))
-        gaps = duality_gaps(problem, penalty, fitted.w)
+        with working_on(problem.source):
+            gaps = duality_gaps(problem, penalty, fitted.w)
     if len(gaps) == 1:
         return {"dual_gap_": gaps[0]}
     return {"dual_gap_": gaps, "n_iter_": [fitted.history.n_iter] * len(gaps)}

@@ -6,6 +6,7 @@ An estimator inherits the groups that it takes. docs/estimators.md describes eve
 import dataclasses
 import inspect
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, TypeVar, dataclass_transform
 
 from fitline.errors import InputError
@@ -140,6 +141,9 @@ TUNED_SOLVERS = (
 _PASSED_ON = {
     name: getattr(Settings, name, None) for name in PARAMETERS if name not in ("cv", "class_weight")
 }
+# Checking the settings is a tenth of a small fit, and loops repeat the same ones.
+_PLAIN_TYPES = frozenset([bool, int, float, str, type(None)])
+_remembered_settings = lru_cache(maxsize=64, typed=True)(settings_of)
 
 
 def settings_from(values: Mapping[str, Any], family: Family, **changes: Any) -> Settings:
@@ -150,7 +154,8 @@ def settings_from(values: Mapping[str, Any], family: Family, **changes: Any) -> 
     for name, choices in _HINT_CHOICES.items():
         if name in values and values[name] not in choices:
             raise InputError(f"{name} must be one of {listing(choices)}, not {values[name]!r}.")
-    return settings_of(family, **given)
+    is_plain = _PLAIN_TYPES.issuperset(map(type, given.values()))
+    return (_remembered_settings if is_plain else settings_of)(family, **given)
 
 
 def _own_solver(name: Any, positive: Any) -> str:

@@ -39,8 +39,8 @@ class Tuning:
 class Fitted:
     """Coefficients in the data's own units, and what was found on the way to them.
 
-    K is the family's number of scores. A softmax
-    has rows that sum to zero where the penalty leaves that open.
+    K is the family's number of scores. A softmax has rows that sum to zero where the penalty leaves
+    that open.
     """
 
     family: Family

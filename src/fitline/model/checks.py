@@ -10,6 +10,7 @@ from fitline.design.blocks import Encoder
 from fitline.design.encoding import Encoding
 from fitline.design.tokens import written_name
 from fitline.fitting.fitted import Fitted
+from fitline.fitting.posing import working_on
 from fitline.inference import check_remarks
 from fitline.inference.checks import Checks
 from fitline.inference.summary import Summary
@@ -33,7 +34,7 @@ def check_notes(
     suits = fitted.family.has_leverage and not (encoding.fixed_effects or fitted.separation)
     enough = 0 < p <= WIDEST_CHECKED and source.n_rows >= max(FEWEST_ROWS, p + 8)
     if has_tests and suits and enough and encoding.counts is None:
-        with np.errstate(all="ignore"):
+        with working_on(source):
             notes += _from_residuals(encoding, fitted, summary, rows, source)
     return notes
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fitline.design.request import Request
 from fitline.design.rows import Split
 from fitline.errors import InputError
+from fitline.fitting.posing import working_on
 from fitline.fitting.warnings import warn_about
 from fitline.model.checks import check_notes
 from fitline.model.choices import (
@@ -94,7 +95,7 @@ def fit(
             from fitline.model.groups.fitting import fit_each_group
 
             return fit_each_group(table, job, errors)
-        with posed_table(table, job) as posed:
+        with posed_table(table, job) as posed, working_on(posed.source):
             model = fit_posed(posed, errors, split)
         warn_about(model.fitted, model.encoding.names)
         rows = posed.table.rows
