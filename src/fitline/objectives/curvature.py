@@ -14,6 +14,8 @@ RESIDUAL = 1e-3
 MOST_PRODUCTS = 2000
 # Past this many columns, a Gram costs more evaluations than it saves as a preconditioner.
 WIDEST_PRECONDITIONER = 1200
+# From this many, a preconditioner's products are dear enough to be taken in float32.
+NARROWEST_SINGLE_AXES = 300
 
 
 class Curvature(ABC):
@@ -60,13 +62,15 @@ class KroneckerCurvature(Curvature):
         # The smallest is the 0 of adding one number to all scores, which no gradient asks for.
         class_values[0] = class_values[-1]
         # Axes along which gram + ridge is the identity, and the ridge has these shares of it.
-        self.axes, shares = cholesky.joint_axes(gram + np.diag(ridge), ridge)
+        dtype = np.float32 if len(gram) >= NARROWEST_SINGLE_AXES else np.float64
+        self.axes, shares = cholesky.joint_axes(gram + np.diag(ridge), ridge, dtype)
         shares = shares.clip(0, 1)
         self.values = np.maximum(class_values, 1e-8)[:, None] * (1 - shares) + shares
 
     def solve(self, gradient: Array) -> Array:
-        rotated = self.class_vectors.T @ gradient @ self.axes
-        return self.class_vectors @ (rotated / self.values) @ self.axes.T
+        size, dtype = np.abs(gradient).max() or 1.0, self.axes.dtype  # float32 has a short range
+        rotated = (self.class_vectors.T @ gradient / size).astype(dtype) @ self.axes
+        return self.class_vectors @ ((rotated / self.values).astype(dtype) @ self.axes.T) * size
 
 
 class BlockCurvature(Curvature):
