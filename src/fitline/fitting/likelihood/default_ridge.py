@@ -24,8 +24,8 @@ from fitline.sources.memory import MemorySource
 FACTOR, MOST_STEPS = 10**0.5, 4
 # A step must lower the held-out loss by this share.
 LEAST_GAIN = 0.003
-# Fewer rows than this cannot tell the strengths apart. From the second number one fold is enough.
-FEWEST_ROWS, ROWS_FOR_ONE_FOLD, FOLDS = 100, 3000, 4
+# Fewer rows than this cannot tell the strengths apart. The second number, held out, is enough.
+FEWEST_ROWS, ENOUGH_HELD_OUT, FOLDS = 100, 500, 4
 # The best strength on a summed loss hardly depends on the number of rows, so a sample finds it.
 MOST_CELLS = 1 << 22
 
@@ -73,7 +73,7 @@ def _folds(rows: Prepared, unit: Penalty, mean_weight: float) -> Iterator[_Fold]
     row_cells = max(1.0, (few := source.glimpse(100)).X.cells / few.n_rows)
     block = evenly_drawn(source, max(1, int(source.n_rows * row_cells / MOST_CELLS)))
     fold_of = fold_numbers(np.arange(block.n_rows), FOLDS)
-    for fold in range(1 if block.n_rows >= ROWS_FOR_ONE_FOLD else FOLDS):
+    for fold in range(min(FOLDS, -(-ENOUGH_HELD_OUT * FOLDS // max(block.n_rows, 1)))):
         rest = MemorySource(block.take(fold_of != fold), source.n_jobs)
         try:
             train = prepare(rest, rows.family, rows.intercept, Plan(Route.QUASI_NEWTON))
