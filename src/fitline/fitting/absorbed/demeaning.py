@@ -70,8 +70,8 @@ class Demeaner:
             moved[rest] = direction
             return -within_sums(moved, with_data=False)[0]
 
-        def iterate() -> bool:
-            """Return whether the steps converged. They start anew if they show poor mixing."""
+        def iterate() -> bool | None:
+            """Return whether the steps converged, or None as soon as they show poor mixing."""
             previous, enough = np.full(len(floor), np.inf), accuracy * np.maximum(left, 0) + floor
             steps = conjugate_gradients(times, self._preconditioner(rows, rest), residual, enough)
             for count, (lengths, gains, errors) in enumerate(steps, 1):
@@ -82,14 +82,15 @@ class Demeaner:
                 if count >= MOST_STEPS:
                     return False
                 if slow and count >= TRIAL_STEPS and not self.mixes_poorly:
-                    self.mixes_poorly = True
-                    return iterate()
+                    return None
                 previous = errors
             return True
 
-        converged = iterate()
+        if (converged := iterate()) is None:
+            self.mixes_poorly = True
+            converged = iterate()
         within_sums(effects, with_data=True)
-        return Demeaned(effects, converged)
+        return Demeaned(effects, bool(converged))
 
     def _preconditioner(self, rows: Source, rest: slice) -> Callable[[Array], Array]:
         if self.mixes_poorly and self._sparse is None:
