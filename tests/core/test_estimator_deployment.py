@@ -90,7 +90,7 @@ def run_onnx(graph, rows):
 @pytest.mark.parametrize(("dtype", "error"), [(np.float32, 2e-5), (np.float64, 2e-7)])
 @each_case
 def test_skl2onnx_converts_a_pipeline(model, y, dtype, error):
-    skl2onnx = pytest.importorskip("skl2onnx")
+    skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)
     pipeline, rows = fitted_pipeline(model, y), X.astype(dtype)
     options = {"zipmap": False} if is_classifier(model) else None
     found = run_onnx(skl2onnx.to_onnx(pipeline, rows[:1], options=options), rows)
@@ -103,7 +103,7 @@ def test_skl2onnx_converts_a_pipeline(model, y, dtype, error):
 
 
 def test_skl2onnx_gives_a_dict_of_probabilities_by_default_and_scores_on_request():
-    skl2onnx = pytest.importorskip("skl2onnx")
+    skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)
     pipeline, rows = fitted_pipeline(fitline.LogisticRegression(), WORDS), X.astype(np.float32)
     first = run_onnx(skl2onnx.to_onnx(pipeline, rows[:1]), rows)[1][0]
     expected = dict(zip(pipeline.classes_, pipeline.predict_proba(X)[0], strict=True))
@@ -114,7 +114,7 @@ def test_skl2onnx_gives_a_dict_of_probabilities_by_default_and_scores_on_request
 
 
 def test_skl2onnx_may_be_imported_first():
-    pytest.importorskip("skl2onnx")
+    pytest.importorskip("skl2onnx", exc_type=ImportError)
     program = (
         "import skl2onnx, fitline, numpy; X = numpy.eye(3);"
         "skl2onnx.to_onnx(fitline.Ridge().fit(X, [1, 2, 4]), X)"

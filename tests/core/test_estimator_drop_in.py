@@ -63,18 +63,30 @@ def test_every_parameter_of_scikit_learns_is_taken_with_its_default(name):
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "C", "l1_ratio"),
     [
-        {"penalty": "l2"},
-        {"penalty": "l1", "C": 0.1},
-        {"penalty": "elasticnet", "l1_ratio": 0.3},
-        {"penalty": None},
-        {"C": np.inf, "l1_ratio": 1},
+        ({"penalty": "l2"}, 1, 0),
+        ({"penalty": "l1", "C": 0.1}, 0.1, 1),
+        ({"penalty": "elasticnet", "l1_ratio": 0.3}, 1, 0.3),
+        ({"penalty": None}, np.inf, 0),
+        ({"C": np.inf, "l1_ratio": 1}, np.inf, 0),
+        ({"alpha": 4, "l1_ratio": 1}, 0.25, 1),
+        ({"alpha": 0, "C": "deprecated"}, np.inf, 0),
+        ({"alpha": 1.0, "C": 0.1}, 0.1, 0),
     ],
     ids=str,
 )
-def test_penalty_names_the_same_objective(options):
-    assert_same(*both("LogisticRegression", X, TWO, solver="saga", **options), "coef_")
+def test_each_spelling_of_a_penalty_names_the_same_objective(options, C, l1_ratio):
+    theirs = both("LogisticRegression", X, TWO, solver="saga", C=C, l1_ratio=l1_ratio)[1]
+    assert_same(fitline.LogisticRegression(**options).fit(X, TWO), theirs, "coef_")
+
+
+def test_alphas_are_the_inverses_of_Cs():
+    options = {"cv": 3, "scoring": "neg_log_loss"}
+    theirs = both("LogisticRegressionCV", X, TWO, Cs=[0.05, 2], solver="newton-cg", **options)[1]
+    ours = fitline.LogisticRegressionCV(alphas=[20, 0.5], **options).fit(X, TWO)
+    assert_same(ours, theirs, "coef_", "Cs_")
+    assert ours.alpha_ == pytest.approx(1 / np.ravel(theirs.C_)[0])
 
 
 def test_a_parameter_that_penalty_overrules_is_warned_of():
@@ -92,6 +104,9 @@ def test_a_parameter_that_penalty_overrules_is_warned_of():
         (fitline.Lasso(selection="greedy"), "selection must be"),
         (fitline.Ridge(solver="qr"), "solver must be"),
         (fitline.LogisticRegression(penalty="l3"), "penalty must be"),
+        (fitline.LogisticRegression(alpha=2, C=2), "alpha or C, not both"),
+        (fitline.LogisticRegression(alpha=-1), "alpha must be"),
+        (fitline.LogisticRegressionCV(alphas=3, Cs=4), "alphas or Cs, not both"),
         (fitline.LogisticRegressionCV(penalty="elasticnet"), "needs l1_ratios"),
         (fitline.LogisticRegression(class_weight={"yes": 0, "no": 0}), "not all zero"),
         (fitline.RidgeCV(cv=3, store_cv_results=True), "needs leave-one-out"),
@@ -176,6 +191,9 @@ def test_path(name):
     ids=str,
 )
 def test_logistic_cv_attributes_and_score(y, options):
+    has_changed = "class_weight" in options or not options or options["scoring"] is None
+    if has_changed and "alphas" in linear_model.LogisticRegressionCV().get_params():
+        pytest.skip("scikit-learn 1.10 changed its legacy axes, and its scores under class weights")
     solver = "saga" if len(options.get("l1_ratios", [])) > 1 else "newton-cg"
     options = {"scoring": "neg_log_loss", "use_legacy_attributes": True} | options
     ours, theirs = both("LogisticRegressionCV", X, y, Cs=[1, 0.05], cv=3, solver=solver, **options)

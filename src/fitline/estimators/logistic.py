@@ -98,7 +98,8 @@ class LogisticRegression(Logistic, Bounded, Start, Descent):
     """Maximum likelihood for two classes (the sigmoid) or more (the softmax).
 
     A finite C minimises C sum(loss) + l1_ratio |coef|₁ + (1 - l1_ratio) |coef|² / 2 instead. Without
-    `C`, a fit that has no maximum, or is too wide to check, warns and takes a ridge penalty.
+    `C`, a fit that has no maximum, or is too wide to check, warns and takes a ridge penalty. `alpha`
+    is 1 / C, as in scikit-learn from 1.10.
 
     >>> model = LogisticRegression().fit([[0], [0], [1], [1]], [0, 1, 0, 1], [3, 1, 1, 3])
     >>> model.predict_proba([[1]]).round(6)
@@ -107,18 +108,33 @@ class LogisticRegression(Logistic, Bounded, Start, Descent):
 
     penalty: str | None = field(default="auto", kw_only=False)
     C: float | None = None
+    alpha: float | None = None
     l1_ratio: float | None = None
     link: str = "logit"
     firth: bool = False
 
     def _settings(self, training: Training, family: Family, **changes: Any) -> Settings:
-        if self.penalty is None and self.C not in (None, 1, math.inf):
+        C = self.C
+        if self.alpha is not None or isinstance(C, str):
+            C = self._C_of_either()
+            changes |= {"alpha": None, "C": C}
+        if self.penalty is None and C not in (None, 1, math.inf):
             warn("Setting penalty=None will ignore the C and l1_ratio parameters", FitlineWarning)
-        if self.penalty is None or self.C == math.inf:
+        if self.penalty is None or C == math.inf:
             changes |= {"C": math.inf, "l1_ratio": None}
         elif not is_left_out(self.penalty):
             changes["l1_ratio"] = ratio_of_penalty(self.penalty, self.l1_ratio, "l1_ratio") or 0.0
         return super()._settings(training, family, **changes)
+
+    def _C_of_either(self) -> float | None:
+        """An alpha of 1 is scikit-learn's default, and so gives way to C."""
+        check_values({"alpha": self.alpha})
+        C = None if is_left_out(self.C) else self.C
+        if C is not None and self.alpha not in (None, 1):
+            raise InputError("Give alpha or C, not both: alpha is 1 / C.")
+        if C is not None or self.alpha is None:
+            return C
+        return 1 / self.alpha if self.alpha else math.inf
 
     def _fit(self, training: Training, family: Family) -> Outcome:
         if not (isinstance(self.max_iter, Integral) and self.max_iter == 0):

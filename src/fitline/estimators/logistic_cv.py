@@ -32,12 +32,15 @@ from fitline.metrics import log_loss
 class LogisticRegressionCV(Tuned, Logistic):
     """Penalised LogisticRegression with the C, and the l1_ratio, of best held-out score.
 
+    `alphas`, `alphas_` and `alpha_` are the inverses of `Cs`, `Cs_` and `C_`.
+
     >>> X, y = [[0], [1], [2], [3]] * 5, [0, 0, 1, 1] * 5
     >>> LogisticRegressionCV(Cs=[1e-6, 1]).fit(X, y).C_
     1.0
     """
 
     Cs: Any = 10
+    alphas: Any = None
     l1_ratios: Any = None
     penalty: str = "auto"
     scoring: Any = "auto"
@@ -49,16 +52,28 @@ class LogisticRegressionCV(Tuned, Logistic):
     def _scoring(self) -> Any:
         return "neg_log_loss" if is_left_out(self.scoring) else self.scoring or "accuracy"
 
+    def _Cs(self) -> Any:
+        """Return the values of C, or their number. Ten is either name's default in scikit-learn."""
+        given = [grid for grid in (self.Cs, self.alphas) if not _is_usual_grid(grid)]
+        if len(given) == 2:
+            raise InputError("Give alphas or Cs, not both: each alpha is 1 / C.")
+        if not given or isinstance(given[0], Integral):
+            return given[0] if given else 10
+        if given[0] is self.Cs:
+            return check_grid(self.Cs, "Cs", zero=False)
+        with np.errstate(divide="ignore"):
+            return 1 / check_grid(self.alphas, "alphas", zero=True)
+
     def _tune(self, training: Training, family: Family, metadata: Metadata) -> Outcome:
         listed = None if is_left_out(self.l1_ratios) else self.l1_ratios
         given = ratio_of_penalty(self.penalty, listed, "l1_ratios")
         if given is None and self.penalty == "elasticnet":
             raise InputError("penalty='elasticnet' needs l1_ratios, such as [0.5].")
         ratios = checked_ratios(0.0 if given is None else given, "l1_ratios")
-        folded = self._fold(training, family, metadata, grid=self.Cs, l1_ratio=max(ratios))
+        Cs = self._Cs()
+        folded = self._fold(training, family, metadata, grid=Cs, l1_ratio=max(ratios))
         validation, judge = folded.validation, self._judge_for(training, folded, metadata)
-        counted = isinstance(self.Cs, Integral)
-        Cs = grid_of(validation.whole, None) if counted else check_grid(self.Cs, "Cs", zero=False)
+        Cs = grid_of(validation.whole, None) if isinstance(Cs, Integral) else Cs
         paths: list[PenaltyPath] = []
 
         def recorded(path: PenaltyPath, fold: int) -> Array:
@@ -81,6 +96,8 @@ class LogisticRegressionCV(Tuned, Logistic):
             fitted = without_rows(family, mean[:, 1:], mean[:, 0], self.fit_intercept)
         attributes = {
             "Cs_": Cs,
+            "alphas_": 1 / Cs,
+            "alpha_": float((1 / Cs)[at_C].mean()),
             "l1_ratios_": np.array(ratios),
             "C_": float(Cs[at_C].mean()),
             "l1_ratio_": float(np.array(ratios)[at_ratio].mean()),
@@ -121,6 +138,10 @@ class LogisticRegressionCV(Tuned, Logistic):
             raise InputError("A scorer cannot pass an offset on. Score predict_proba instead.")
         scorer = scorer_of(scoring)
         return scorer(self, X, y, **scorer_options(scorer, sample_weight, routed))
+
+
+def _is_usual_grid(grid: Any) -> bool:
+    return grid is None or is_left_out(grid) or (isinstance(grid, Integral) and int(grid) == 10)
 
 
 def _first_best(scores: Array) -> tuple[Any, Any]:

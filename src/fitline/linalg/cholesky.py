@@ -82,7 +82,7 @@ def condition(R: Array) -> float:
 
 def joint_axes(A: Array, diagonal: Array, dtype: type = float) -> tuple[Array, Array]:
     """Return V and s with V'AV = I and V' diag(diagonal) V = diag(s), for a positive definite A."""
-    axes = invert_triangle(damped_cholesky(A)).astype(dtype, copy=False)
+    axes: Array = invert_triangle(damped_cholesky(A)).astype(dtype, copy=False)
     if not np.count_nonzero(A[diagonal != 0]) > np.count_nonzero(diagonal):  # already diagonal
         return axes, diagonal / np.where(diagonal, A.diagonal(), 1.0)
     weighted = axes * np.sqrt(diagonal)[:, None].astype(dtype)
