@@ -1,4 +1,4 @@
-"""Linear, logistic and softmax regression: build a model, learn its weights, measure it.
+"""Regression: build a model, learn its weights, measure it, and hand it over.
 
 Names load on first use, so that the command starts without scikit-learn or matplotlib.
 """

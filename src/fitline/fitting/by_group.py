@@ -143,15 +143,20 @@ def fit_groups(rows: Source, family: Family, n_groups: int) -> GroupFits:
         stacks.inflation(gram, root) < WORST_WITH_TARGET
     )
     healthy &= (mean**2 < FARTHEST**2 * variance).all(axis=0)
+    line = _unshifted(stacks.solve(of_columns[1], gram[:-1, -1]), shift[:-1])
+    line[0] += shift[-1]
     if family.constant_curvature:
-        w = _unshifted(stacks.solve(of_columns[1], gram[:-1, -1]), shift[:-1])
-        w[0] += shift[-1]
-        return GroupFits(rows, w, mean[-1:], shift, gram, healthy, np.ones(n_groups, int))
+        return GroupFits(rows, line, mean[-1:], shift, gram, healthy, np.ones(n_groups, int))
     null = family.scores_of_means(mean[-1:])
-    if rows.glimpse(1).offset is not None:
+    if rows.glimpse(1).offset is None:
+        # At the null model a group's rows weigh alike, so its first step is the least-squares line.
+        line[0] -= mean[-1]
+        start = line / family.expected_slopes(null)[0, 0]
+        start[0] += null[0]
+    else:
         offsets = sums(rows, n_groups, _offsets)[0] / gram[0, 0]
         null, healthy, _ = _newton(rows, family, null - offsets, shift[:0], gram[:1, :1], healthy)
-    start = np.pad(null, ((0, p), (0, 0)))
+        start = np.pad(null, ((0, p), (0, 0)))
     w, healthy, steps = _newton(rows, family, start, shift[:-1], of_columns[0], healthy)
     return GroupFits(rows, w, null, shift, gram, healthy, steps)
 

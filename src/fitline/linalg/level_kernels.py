@@ -147,13 +147,19 @@ def own_products(codes: Array, X: Array, table: Array) -> Array:
     return result
 
 
-def counting_order(codes: Array, ends: Array) -> Array:
-    """Return the stable order that sorts the codes. `ends` counts those up to each, and is used up."""
-    order = np.empty(len(codes), np.intp)
-    for i in range(len(codes) - 1, -1, -1):
-        ends[codes[i]] -= 1
-        order[ends[codes[i]]] = i
-    return order
+def sorted_places(codes: Array, starts: Array) -> Array:
+    """Return where a stable sort puts each code. `starts` counts the lower codes, and is used up."""
+    places = np.empty(len(codes), np.uint64)
+    for i in range(len(codes)):
+        level = np.uint32(codes[i])
+        places[i] = starts[level]
+        starts[level] += 1
+    return places
+
+
+def scatter(places: Array, values: Array, result: Array) -> None:
+    for i in range(len(places)):
+        result[places[i]] = values[i]
 
 
 def join(parents: Array, left: Array, right: Array) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -68,18 +69,22 @@ def sorted_by(source: Source, column: int) -> Source:
     block = source.gather()
     assert block.groups is not None
     codes = np.ascontiguousarray(block.groups[:, column])
-    order = compiled(level_kernels.counting_order)(codes, np.bincount(codes).cumsum())
+    sizes = np.bincount(codes)
+    places = compiled(level_kernels.sorted_places)(codes, sizes.cumsum() - sizes)
+    # Rows are read in order and written to their places, so each level's next place stays in cache.
+    scatter = partial(compiled(level_kernels.scatter), places)
     moves: list[tuple[Array, Array]] = []
 
     def ordered(values: Array) -> Array:
-        """Columns move one at a time, since a column is small enough for the cache."""
+        """Return the array into which the values will move, a column at a time."""
         result = np.empty_like(values, order="F")
         moves.extend(zip(np.atleast_2d(values.T), np.atleast_2d(result.T), strict=True))
         return result
 
-    X = Dense(ordered(block.X.data)) if isinstance(block.X, Dense) else block.X.rows(order)
+    is_dense = isinstance(block.X, Dense)
+    of_X = ordered(block.X.data if is_dense else np.arange(block.n_rows))
     y, weights, counts, offset, groups = (a if a is None else ordered(a) for a in block[1:6])
-    threads = thread_count(source.n_jobs)
-    list(ordered_map(lambda move: move[0].take(order, out=move[1], mode="clip"), moves, threads))
+    list(ordered_map(lambda move: scatter(*move), moves, thread_count(source.n_jobs)))
+    X = Dense(of_X) if is_dense else block.X.rows(of_X)
     assert y is not None
     return MemorySource(Block(X, y, weights, counts, offset, groups), source.n_jobs, source.names)
