@@ -151,7 +151,7 @@ def fit_groups(rows: Source, family: Family, n_groups: int) -> GroupFits:
     if rows.glimpse(1).offset is None:
         # At the null model a group's rows weigh alike, so its first step is the least-squares line.
         line[0] -= mean[-1]
-        start = line / family.expected_slopes(null)[0, 0]
+        start = line / family.reported(null)[1][0, 0]
         start[0] += null[0]
     else:
         offsets = sums(rows, n_groups, _offsets)[0] / gram[0, 0]

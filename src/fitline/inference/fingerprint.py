@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -57,13 +58,21 @@ class DataSums:
 
     @classmethod
     def of(cls, block: Block) -> "DataSums":
-        xp, weights = namespace(block.y), block.row_weights()
-        Z = xp.zeros((4, block.n_rows))
-        Z[0], Z[1], Z[3] = 1.0, block.y.ravel(), block.copy_weights()
-        if block.offset is not None:
-            Z[2] = block.offset
-        weighted = Z if block.weights is None else Z * weights
-        return cls(to_host(weighted @ Z.T), to_host(block.X.sums(weighted[:2])))
+        xp, y = namespace(block.y), block.y.ravel().astype(float, copy=False)
+        ones = xp.ones(block.n_rows)
+        Z = {
+            0: ones,
+            1: y,
+            2: block.offset,
+            3: ones if block.weights is None else block.copy_weights(),
+        }
+        weighted = {j: block.weighted(z) for j, z in Z.items() if z is not None}
+        # BLAS takes products of vectors several times as fast as that of so thin a matrix.
+        rows = np.zeros((4, 4))
+        for j, k in combinations_with_replacement(weighted, 2):
+            rows[j, k] = rows[k, j] = float(weighted[j].dot(Z[k]))
+        columns = xp.concatenate([block.X.sums(weighted[j][None]) for j in (0, 1)])
+        return cls(rows, to_host(columns))
 
     def __add__(self, other: "DataSums") -> "DataSums":
         return DataSums(self.rows + other.rows, self.columns + other.columns)
