@@ -38,7 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("--json", type=Path, metavar="FILE", help="save the results")
     add("--load", type=Path, metavar="FILE", help="show saved results instead of running")
-    add("--chart", metavar="FILE", help="draw the ratios against their targets")
+    add("--chart", metavar="FILE", help="draw the ratios")
     add("-v", "--verbose", action="store_true", help="show every peer")
     return parser
 

@@ -1,11 +1,11 @@
-"""The ratios as bars, against their targets."""
+"""The ratios as bars."""
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from benchmarks.report import fastest_peer, ratio
 
-MET, MISSED = "#2a6fb0", "#e08a1e"
+TWICE, LESS = "#2a6fb0", "#e08a1e"
 
 
 def draw(results: list[dict], path: str) -> None:
@@ -16,18 +16,17 @@ def draw(results: list[dict], path: str) -> None:
     ax = figure.subplots()
     legend = {}
     for at, result in enumerate(results):
-        peer, target = fastest_peer(result), result["target"]
+        peer = fastest_peer(result)
         times = ratio(result, peer)
-        label, colour = ("target met", MET) if times >= target else ("target missed", MISSED)
+        label, colour = ("twice as fast, or more", TWICE) if times >= 2 else ("less", LESS)
         # Bars start at 1, a tie, so that a loss points left.
         legend[label] = ax.barh(at, times - 1, left=1, height=0.62, color=colour)
-        (legend["target"],) = ax.plot(target, at, "k|", markersize=17, markeredgewidth=2)
         text = f"{'> ' if peer['status'] == 'stopped' else ''}{times:.1f}×  {peer['library']}"
         place = {"xycoords": ax.get_yaxis_transform(), "va": "center", "fontsize": 9}
         ax.annotate(text, (1.01, at), **place)
     ax.set_yticks(range(len(results)), [result["work"] for result in results])
     ax.set(xscale="log", ylim=(len(results) - 0.4, -0.6))
-    ax.set_xlabel("times faster than the fastest peer, to the same objective value")
+    ax.set_xlabel("times faster than the fastest peer, to the same answer")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}×"))
     ax.xaxis.set_minor_formatter(NullFormatter())
@@ -36,5 +35,5 @@ def draw(results: list[dict], path: str) -> None:
     ax.set_axisbelow(True)
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right", "left"]].set_visible(False)
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=2, frameon=False)
     figure.savefig(path, dpi=130)

@@ -45,6 +45,7 @@ KINDS = {
         r"|liblinear_dual_random_state|lasso_dual_gap|1d_multioutput_\w+_cv"
         r"|sag_\w+_computed_correctly|binary_classifier_class_weight)\b"
     ),
+    "the side to which rounding puts the rows on a quantile fit": r"::test_quantile_estimates_calib",
     "X overwritten in place": r"::test_(inplace_data_preprocessing|enet_copy_X_False\w+)\b",
     "no penalty by default": (
         r"test_logistic\.py::test_(warm_start|logistic_regression_solvers_multiclass)\["
