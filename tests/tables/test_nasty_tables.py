@@ -143,8 +143,11 @@ def test_an_ordinal_fit(rng, draw):
     assert total(ours) - lowest_from(total, ours) < (1e-2 if model.summary.separated else 1e-3)
 
 
-def test_a_quantile_fit(rng, draw):
-    table, eta = draw([60, 900, 12_000])
+@pytest.mark.parametrize("narrow_band", [False, True])
+def test_a_quantile_fit(rng, draw, narrow_band, monkeypatch):
+    if narrow_band:  # so that rows which were set aside cross the fit, and must be taken back
+        monkeypatch.setattr("fitline.fitting.quantile.problem.BAND", 1.0)
+    table, eta = draw([12_000] if narrow_band else [60, 900, 12_000])
     table["y"] = y = (eta + rng.gamma(2, size=len(eta))).round(rng.choice([0, 9]))
     tau, (Z, center, unit) = rng.choice([0.05, 0.5, 0.8]), standardised(table)
     found = fitline.fit(table, FORMULA, quantile=tau).coefficients

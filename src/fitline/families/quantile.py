@@ -87,9 +87,8 @@ class Quantile(Family):
         """Of unweighted rows in memory, the null model is one of the targets in sorted order."""
         if not (intercept and source.cheap_passes) or (rows := source.gather()).weights is not None:
             return None
-        y = np.sort(rows.y[:, 0])
-        errors = y[int(self.quantile * len(y))] - y
-        return float(errors @ ((errors > 0) - self.quantile))
+        level = np.sort(rows.y[:, 0])[int(self.quantile * rows.n_rows)]
+        return float(self.total(np.full((1, rows.n_rows), level), rows.y, None)[0])
 
     def expected(self, eta: Array) -> Array:
         return eta

@@ -13,7 +13,7 @@ import numpy as np
 from fitline.families import Family
 from fitline.linalg import level_kernels, stacks
 from fitline.linalg.arrays import Array
-from fitline.linalg.compiling import compiled
+from fitline.linalg.compiling import compiled, or_empty
 from fitline.passes.by_level import ALL_CELLS, LevelSums, sorted_by
 from fitline.passes.moments import typical_row
 from fitline.sources.block import Block
@@ -69,8 +69,7 @@ def _in_pieces(
 
 def _add_products(products: Products, piece: Block, codes: Array, own: Array, sums: Array) -> None:
     Z, weights = products(piece, codes)
-    weights = np.empty(0) if weights is None else np.ascontiguousarray(weights)
-    compiled(level_kernels.sum_products)(own, Z, weights, sums, (0,) * (1 + len(Z)))
+    compiled(level_kernels.sum_products)(own, Z, or_empty(weights), sums, (0,) * (1 + len(Z)))
 
 
 def grams(rows: Source, n_groups: int, side: int, products: Products) -> Array:

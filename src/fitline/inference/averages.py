@@ -56,33 +56,16 @@ class ScoredRows:
             of_columns += (self.X.sums(self._by_score(slopes)) if same is None else same) * ~columns
         return self._estimate(values, slopes, of_columns)
 
-    @cached_property
-    def _slopes(self) -> Array:
-        return self._weighted(self.fitted.family.reported(self.eta)[1])
-
-    def _slope_along(self, change: Any) -> Array:
-        """Sum the derivative of the prediction along a change of the scores that is taken as given."""
-        family, change = self.fitted.family, np.broadcast_to(change, self.eta.shape)
-        bends = self._weighted(family.expected_bends(self.eta, change)[-len(self._slopes) :])
-        values = (self._slopes[:, : family.n_contrasts] * family.contrasts(change)).sum(axis=1)
-        return self._estimate(values, bends, self.X.sums(self._by_score(bends)))
-
-    @cached_property
-    def _slope_along_one(self) -> Array:
-        return self._slope_along(1.0)
-
     def summed_slope(self, derivative: SomeColumns) -> Array:
         """Sum the derivative of the prediction, given that of X and the offset."""
-        change = derivative.scores(self.fitted.coef)
-        if len(self.eta) == 1 and np.size(change) and np.ptp(change) == 0:
-            # A straight column moves every score alike, so all such columns share their sums.
-            estimate = np.ravel(change)[0] * self._slope_along_one
-        else:
-            estimate = self._slope_along(change)
-        of_columns = by_contrast(self.fitted, estimate)[..., 1:]
-        own = derivative.sums(self._by_score(self._slopes), self.X.shape[1])
-        of_columns += own.reshape(of_columns.shape)
-        return estimate
+        family, X = self.fitted.family, self.X
+        change = np.broadcast_to(derivative.scores(self.fitted.coef), self.eta.shape)
+        slopes = self._weighted(family.reported(self.eta)[1])
+        bends = self._weighted(family.expected_bends(self.eta, change)[-len(slopes) :])
+        values = (slopes[:, : family.n_contrasts] * family.contrasts(change)).sum(axis=1)
+        of_columns = X.sums(self._by_score(bends))
+        of_columns += derivative.sums(self._by_score(slopes), X.shape[1])
+        return self._estimate(values, bends, of_columns)
 
 
 def by_contrast(fitted: Fitted, estimates: Array) -> Array:

@@ -59,17 +59,12 @@ class DataSums:
     @classmethod
     def of(cls, block: Block) -> "DataSums":
         xp, y = namespace(block.y), block.y.ravel().astype(float, copy=False)
-        ones = xp.ones(block.n_rows)
-        Z = {
-            0: ones,
-            1: y,
-            2: block.offset,
-            3: ones if block.weights is None else block.copy_weights(),
-        }
-        weighted = {j: block.weighted(z) for j, z in Z.items() if z is not None}
+        offset = xp.zeros(block.n_rows) if block.offset is None else block.offset
+        Z = xp.ones(block.n_rows), y, offset, block.copy_weights()
+        weighted = [block.weighted(z) for z in Z]
         # BLAS takes products of vectors several times as fast as that of so thin a matrix.
-        rows = np.zeros((4, 4))
-        for j, k in combinations_with_replacement(weighted, 2):
+        rows = np.empty((4, 4))
+        for j, k in combinations_with_replacement(range(4), 2):
             rows[j, k] = rows[k, j] = float(weighted[j].dot(Z[k]))
         columns = xp.concatenate([block.X.sums(weighted[j][None]) for j in (0, 1)])
         return cls(rows, to_host(columns))

@@ -9,6 +9,10 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
+
+from fitline.linalg.arrays import Array
+
 # Starting Numba costs about as much as this many interpreted steps of an inner loop.
 _interpreted_budget = 1_000_000
 
@@ -45,6 +49,11 @@ class _Kernel:
 def compiled(loop: Callable[..., Any], reorder: bool = False) -> Callable[..., Any]:
     """Return the loop as machine code. `reorder` lets it add in any order, and so vectorise."""
     return _Kernel(loop, reorder)
+
+
+def or_empty(weights: Array | None) -> Array:
+    """Return weights as the kernels take them: an empty array stands for ones."""
+    return np.empty(0) if weights is None else np.ascontiguousarray(weights)
 
 
 def compiled_when_it_pays(loop: Callable[..., Any], steps: int) -> Callable[..., Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fitline.linalg import level_kernels
 from fitline.linalg.arrays import Array
-from fitline.linalg.compiling import compiled
+from fitline.linalg.compiling import compiled, or_empty
 from fitline.linalg.dense import WIDEST_NARROW, Dense, Narrow
 from fitline.passes.by_level import ALL_CELLS, LevelSums, sorted_by
 from fitline.sources.block import Block
@@ -112,7 +112,7 @@ class Levels(NamedTuple):
     def _within_runs(self, table: Array, with_data: bool, block: Block) -> tuple[Array, Array]:
         sums, kernel = np.zeros(table.shape), compiled(level_kernels.sum_within_runs)
         shape = (0,) * table.shape[1], (0,) * self.n_effects
-        codes, weights = self.codes(block), _weights_or_empty(block)
+        codes, weights = self.codes(block), or_empty(block.weights)
         squares = kernel(block.X.dense(), with_data, weights, table, codes, sums, *shape)
         return sums[self.span(0).stop :], squares
 
@@ -136,7 +136,7 @@ class Levels(NamedTuple):
             residuals = block.X.dense() * with_data - table[codes[sources]].sum(axis=0)
             weighted = block.weighted(residuals.T)
             return self.sums(weighted, block, targets), (weighted * residuals.T).sum(axis=1)
-        Z, weights = block.X.dense(), _weights_or_empty(block)
+        Z, weights = block.X.dense(), or_empty(block.weights)
         subtracted, squares = np.ascontiguousarray(codes[sources]), np.zeros(k)
 
         def summing(own: Array, count: int) -> Array:
@@ -146,7 +146,3 @@ class Levels(NamedTuple):
             return sums
 
         return LevelSums.of(codes[targets], self.total, summing), squares
-
-
-def _weights_or_empty(block: Block) -> Array:
-    return np.empty(0) if block.weights is None else np.ascontiguousarray(block.weights)
