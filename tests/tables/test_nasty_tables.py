@@ -148,8 +148,21 @@ def test_a_quantile_fit(rng, draw, narrow_band, monkeypatch):
     if narrow_band:  # so that rows which were set aside cross the fit, and must be taken back
         monkeypatch.setattr("fitline.fitting.quantile.problem.BAND", 1.0)
     table, eta = draw([12_000] if narrow_band else [60, 900, 12_000])
-    table["y"] = y = (eta + rng.gamma(2, size=len(eta))).round(rng.choice([0, 9]))
-    tau, (Z, center, unit) = rng.choice([0.05, 0.5, 0.8]), standardised(table)
+    table["y"] = (eta + rng.gamma(2, size=len(eta))).round(rng.choice([0, 9]))
+    assert_least_check_loss(table, rng.choice([0.05, 0.5, 0.8]))
+
+
+def test_a_quantile_fit_through_a_far_row_and_tied_ones():
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(200, 3)), columns=NAMES)
+        table["y"] = rng.poisson(1.5, 200) * 1.0
+        table.loc[0, ["a", "y"]] = -3e7, 1.0
+        assert_least_check_loss(table, 0.05)
+
+
+def assert_least_check_loss(table, tau):
+    y, (Z, center, unit) = table.y.to_numpy(), standardised(table)
     found = fitline.fit(table, FORMULA, quantile=tau).coefficients
     slopes = np.array([found[name] for name in NAMES])
     residuals = y - (found["Intercept"] + slopes @ center) - Z @ (slopes * unit)

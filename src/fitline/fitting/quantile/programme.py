@@ -166,6 +166,7 @@ def _through_rows(programme: Programme, theta: Array, touched: Array) -> Array:
         )
         direction = free @ along / np.linalg.norm(along)
         change = programme.times(direction)
+        change[basis] = 0.0  # a far row's rounding must not bring it into the basis again
         distances = np.where(
             np.abs(change) > 1e-9 * np.abs(change).max(), residuals / change, np.inf
         )
